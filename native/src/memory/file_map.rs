@@ -11,35 +11,45 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
 use std::{io, mem, ptr, thread};
 
-use memmap2::{Advice, MmapOptions, MmapRaw};
+use memmap2::{Advice, MmapOptions, MmapRaw, UncheckedAdvice};
 
 use super::pages::page_size;
 
-pub struct FileMap(MmapRaw);
+/// The most of one mapping that stays resident, since YARN counts it against a container.
+const WINDOW_BYTES: usize = 8 << 20;
+
+pub struct FileMap {
+    map: MmapRaw,
+    /// The window in which the last copy ended.
+    window: AtomicUsize,
+}
 
 impl FileMap {
     /// `whole` says that all of it will be read, in order.
     pub fn new(file: &File, whole: bool) -> io::Result<Self> {
-        const FIRST_READ_BYTES: usize = 8 << 20;
         EARLIER.get_or_init(install_handler);
         let map = MmapOptions::new().map_raw_read_only(file)?;
         if whole && map.len() > 0 {
             _ = map.advise(Advice::Sequential);
-            _ = map.advise_range(Advice::WillNeed, 0, map.len().min(FIRST_READ_BYTES));
+            _ = map.advise_range(Advice::WillNeed, 0, map.len().min(WINDOW_BYTES));
         }
-        Ok(Self(map))
+        Ok(Self { map, window: AtomicUsize::new(0) })
     }
 
     /// Fills `target` from `offset` on, or returns `None` if that lies outside the mapping.
     pub fn copy(&self, offset: usize, target: &mut [u8]) -> Option<()> {
-        offset.checked_add(target.len()).filter(|&end| end <= self.0.len())?;
-        let source = self.0.as_ptr().wrapping_add(offset);
+        let end = offset.checked_add(target.len()).filter(|&end| end <= self.map.len())?;
+        let source = self.map.as_ptr().wrapping_add(offset);
         let slot = claim_slot(source as usize, target.len());
         // SAFETY: the range lies within the mapping, which no reference points into, and the
         // claimed slot makes any page that has lost its backing read as zeros.
         unsafe { ptr::copy_nonoverlapping(source, target.as_mut_ptr(), target.len()) };
         slot.length.store(0, SeqCst);
         slot.start.store(0, SeqCst);
+        if self.window.swap(end / WINDOW_BYTES, SeqCst) != end / WINDOW_BYTES {
+            // SAFETY: the mapping is read-only, so its pages come back as they were.
+            _ = unsafe { self.map.unchecked_advise(UncheckedAdvice::DontNeed) };
+        }
         Some(())
     }
 }
