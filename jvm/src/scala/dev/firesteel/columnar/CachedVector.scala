@@ -11,14 +11,27 @@ import org.apache.spark.unsafe.Platform
 import org.apache.spark.unsafe.types.UTF8String
 
 /** A decoded column, reused for each batch. One final class for every type, so that calls to it inline. */
-private[columnar] final class CachedVector(val layout: Layout) extends ColumnVector(layout.dataType) {
-  val children: Array[CachedVector] = layout.children.map(new CachedVector(_)).toArray
+private[columnar] final class CachedVector(val layout: Layout, firstColumn: Int, loader: VectorLoader)
+    extends ColumnVector(layout.dataType) {
 
-  private[this] val own = layout.newColumns()
-  private[this] val numbers = own.last
+  /** Of this level alone, and where they stand in a batch. */
+  val columns: Seq[Column] = layout.newColumns()
+  val indexes: Range = firstColumn until firstColumn + columns.size
+
+  val children: Array[CachedVector] = layout.children
+    .zip(layout.children.scanLeft(indexes.end)(_ + _.width))
+    .map { case (child, first) => new CachedVector(child, first, loader) }
+    .toArray
+
+  private[this] val numbers = columns.last
   private[this] val allNull = layout.kind == Layout.Nulls
 
-  private[this] var length = 0
+  private var length = 0
+  private[this] var pending = false
+
+  /** The rows to keep once this is decoded, or null for all. */
+  private[this] var kept: Array[Int] = _
+  private[this] var keptCount = 0
 
   /** Null if no value is. */
   private[this] var nulls: Array[Byte] = _
@@ -35,19 +48,40 @@ private[columnar] final class CachedVector(val layout: Layout) extends ColumnVec
   /** Null unless strings have a dictionary. */
   private[this] var codes: Array[Int] = _
 
-  def columns: Seq[Column] = own ++ children.flatMap(_.columns)
+  def withDescendants: Seq[CachedVector] = this +: children.toSeq.flatMap(_.withDescendants)
 
   def size: Int = length
 
-  /** Takes up the columns, once they are decoded. */
-  def refresh(count: Int): Unit = {
+  def isPending: Boolean = pending
+
+  /** All entries of a string column, whichever rows are kept. */
+  def text: BlobColumn = numbers.asInstanceOf[BlobColumn]
+
+  def loaded: CachedVector = {
+    if (pending) loader.load(Array(this))
+    this
+  }
+
+  def beginBatch(count: Int): Unit = reset(count, toDecode = true)
+
+  def skipBatch(): Unit = reset(0, toDecode = false)
+
+  private def reset(count: Int, toDecode: Boolean): Unit = {
     length = count
-    val flags = own.head.asInstanceOf[ByteColumn]
-    if (flags.count != 0 && flags.count != count || own.tail.exists(_.count != count)) {
+    pending = toDecode
+    kept = null
+    children.foreach(_.reset(count, toDecode))
+  }
+
+  /** Takes up the columns, once they are decoded. */
+  def refresh(): Unit = {
+    val count = length
+    val flags = columns.head.asInstanceOf[ByteColumn]
+    if (flags.count != 0 && flags.count != count || columns.tail.exists(_.count != count)) {
       throw Frame.damaged("a column's length differs from its batch's")
     }
     nulls = if (allNull) Array.fill[Byte](count)(1) else if (flags.count == 0) null else flags.values
-    own.lift(1).foreach {
+    columns.lift(1).foreach {
       case column: ByteColumn => bytes = column.values
       case column: IntColumn => ints = column.values
       case column: LongColumn => longs = column.values
@@ -59,10 +93,26 @@ private[columnar] final class CachedVector(val layout: Layout) extends ColumnVec
         offsets = blobs.offsets
         codes = blobs.codesOrNull
     }
-    own.lift(2).foreach(column => highs = column.asInstanceOf[LongColumn].values)
-    val inChildren = if (layout.kind == Layout.Arrays || layout.kind == Layout.Maps) sumLengths() else count
-    children.foreach(_.refresh(inChildren))
+    columns.lift(2).foreach(column => highs = column.asInstanceOf[LongColumn].values)
+    val inChildren = if (layout.hasItems) sumLengths() else count
+    children.foreach(_.length = inChildren)
+    pending = false
+    if (kept != null) keepOnly(kept, keptCount)
   }
+
+  /** Closes the gaps between some rows, which are in order. Items stay where they are. */
+  def keepOnly(rows: Array[Int], count: Int): Unit =
+    if (pending) {
+      kept = rows
+      keptCount = count
+    } else {
+      length = count
+      Gather(nulls, rows, count)
+      if (layout.kind == Layout.Strings || layout.kind == Layout.Binaries) {
+        if (codes == null) codes = rows else Gather(codes, rows, count)
+      } else columns.tail.foreach(column => Gather(column.array, rows, count))
+      if (layout.hasItems) Gather(offsets, rows, count) else children.foreach(_.keepOnly(rows, count))
+    }
 
   private def sumLengths(): Int = {
     if (offsets.length < length) offsets = new Array[Int](length)
@@ -139,10 +189,10 @@ private[columnar] final class CachedVector(val layout: Layout) extends ColumnVec
   private def entryOf(row: Int): Int = if (codes == null) row else codes(row)
 
   override def getArray(row: Int): ColumnarArray =
-    if (isNullAt(row)) null else new ColumnarArray(children(0), offsets(row), ints(row))
+    if (isNullAt(row)) null else new ColumnarArray(children(0).loaded, offsets(row), ints(row))
 
   override def getMap(row: Int): ColumnarMap =
-    if (isNullAt(row)) null else new ColumnarMap(children(0), children(1), offsets(row), ints(row))
+    if (isNullAt(row)) null else new ColumnarMap(children(0).loaded, children(1).loaded, offsets(row), ints(row))
 
-  override def getChild(ordinal: Int): ColumnVector = children(ordinal)
+  override def getChild(ordinal: Int): ColumnVector = children(ordinal).loaded
 }

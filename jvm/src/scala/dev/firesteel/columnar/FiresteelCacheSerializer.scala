@@ -2,6 +2,7 @@ package dev.firesteel.columnar
 
 import dev.firesteel.conf.Settings
 import dev.firesteel.governance.VisitMeter
+import dev.firesteel.serializer.SqlTable
 import org.apache.spark.annotation.Private
 import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.catalyst.InternalRow
@@ -54,7 +55,13 @@ import org.apache.spark.storage.StorageLevel
   override def buildFilter(
       predicates: Seq[Expression],
       columns: Seq[Attribute]
-  ): (Int, Iterator[CachedBatch]) => Iterator[CachedBatch] = BatchFilter(predicates, columns)
+  ): (Int, Iterator[CachedBatch]) => Iterator[CachedBatch] = {
+    // A seeded rand() must see the same rows as it would without the cache.
+    val usable = if (predicates.forall(_.deterministic)) predicates else Nil
+    val ordinals = columns.map(_.exprId).zipWithIndex.toMap
+    val (skip, tests) = (BatchFilter(usable, ordinals), RowTest.all(usable, ordinals))
+    (_, batches) => skip(batches).map(batch => new TestedTable(batch.asInstanceOf[SqlTable], tests))
+  }
 
   override def supportsColumnarOutput(schema: StructType): Boolean = schema.forall { column =>
     Layout.of(column.dataType).exists(layout => layout.children.isEmpty || CopiesKeepNulls && nests(layout.dataType))
@@ -72,7 +79,7 @@ import org.apache.spark.storage.StorageLevel
     val selection = select(cached, wanted)
     pruned(input, selection).mapPartitions { batches =>
       val reader = new TableReader(selection)
-      batches.map(reader.decode)
+      batches.map(reader.vectorsOf)
     }
   }
 

@@ -13,7 +13,12 @@ private[columnar] final case class Layout(kind: Int, dataType: DataType, childre
 
   def isFlat: Boolean = kind <= Strings
 
+  def hasItems: Boolean = kind == Arrays || kind == Maps
+
   def withDescendants: Seq[Layout] = this +: children.flatMap(_.withDescendants)
+
+  /** How many flat columns it has, with its descendants. */
+  def width: Int = newColumns().size + children.map(_.width).sum
 
   /** Fresh columns for this level alone: null flags, which stay empty if there is no null, then the values. */
   def newColumns(): Seq[Column] = new ByteColumn +: (kind match {

@@ -12,7 +12,14 @@ private[columnar] object SortKeys {
   final val MaxBytes = 32
 
   /** `exact` says that no other value has this key. */
-  final case class Key(bytes: Array[Byte], exact: Boolean)
+  final case class Key(bytes: Array[Byte], exact: Boolean) {
+
+    /** Of a number's key, the inverse of `ofLong`. */
+    def toLong: Long = ByteBuffer.wrap(bytes).getLong ^ Long.MinValue
+  }
+
+  def ofAll(values: Seq[Any], dataType: DataType): Option[Seq[Key]] =
+    Some(values.toVector.flatMap(of(_, dataType))).filter(_.size == values.size)
 
   /** None where the order is not certain, as under a collation or for a type of a later Spark. */
   def of(value: Any, dataType: DataType): Option[Key] = (value, dataType) match {

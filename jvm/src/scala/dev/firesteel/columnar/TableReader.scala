@@ -1,6 +1,5 @@
 package dev.firesteel.columnar
 
-import dev.firesteel.bridge.ColumnGroup
 import dev.firesteel.serializer.SqlTable
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.UnsafeProjection
@@ -8,33 +7,65 @@ import org.apache.spark.sql.columnar.CachedBatch
 import org.apache.spark.sql.types.DataType
 import org.apache.spark.sql.vectorized.{ColumnVector, ColumnarBatch}
 
-/** A column to read, and where its flat columns start in each batch. */
-private[columnar] final case class Selected(dataType: DataType, firstColumn: Int) {
-  def flatColumns: Range = firstColumn until firstColumn + Selected.width(dataType)
+/** A column to read: its ordinal in the cache, and where its flat columns start in each batch. */
+private[columnar] final case class Selected(dataType: DataType, ordinal: Int, firstColumn: Int) {
+  def flatColumns: Range = firstColumn until firstColumn + Layout.stored(dataType).width
 }
 
 private[columnar] object Selected {
-  def all(types: Seq[DataType]): IndexedSeq[Selected] =
-    types.zip(types.map(width).scanLeft(Statistics.Columns)(_ + _)).map((Selected.apply _).tupled).toVector
-
-  private def width(dataType: DataType) = Layout.stored(dataType).withDescendants.map(_.newColumns().size).sum
+  def all(types: Seq[DataType]): IndexedSeq[Selected] = {
+    val starts = types.toVector.map(Layout.stored(_).width).scanLeft(Statistics.Columns)(_ + _)
+    types.toVector.zipWithIndex.map { case (dataType, ordinal) => Selected(dataType, ordinal, starts(ordinal)) }
+  }
 }
 
-/** Decodes only the selected columns of one partition's batches. */
+/** Decodes only the selected columns of one partition's batches. A result is valid until the next batch. */
 private[columnar] final class TableReader(selection: Seq[Selected]) {
-  private[this] val vectors = selection.map(column => new CachedVector(Layout.stored(column.dataType))).toArray
+  private[this] val loader = new VectorLoader
+  private[this] val vectors =
+    selection.map(column => new CachedVector(Layout.stored(column.dataType), column.firstColumn, loader)).toArray
+  private[this] val byOrdinal = selection.map(_.ordinal).zip(vectors).toMap
+  private[this] val withDescendants = vectors.flatMap(_.withDescendants)
   private[this] val decoded = new ColumnarBatch(vectors.toArray[ColumnVector])
+  private[this] var kept = Array.emptyIntArray
 
-  private[this] val group = new ColumnGroup(vectors.flatMap(_.columns), selection.flatMap(_.flatColumns).toArray)
+  /** Rows are laid out from runs of items, which dropping a row would break. */
+  private[this] val hasItems = withDescendants.exists(_.layout.hasItems)
 
-  /** The result is valid until the next call. */
-  def decode(batch: CachedBatch): ColumnarBatch = {
-    val table = batch.asInstanceOf[SqlTable]
-    if (vectors.nonEmpty) group.decode(table.columns)
-    table.done()
-    vectors.foreach(_.refresh(table.numRows))
-    decoded.setNumRows(table.numRows)
+  /** What is nested in a column is decoded when it is first asked for, which may be never. */
+  def vectorsOf(batch: CachedBatch): ColumnarBatch = decode(batch, vectors, mayDropRows = true)
+
+  def decodeWhole(batch: CachedBatch): ColumnarBatch = decode(batch, withDescendants, mayDropRows = !hasItems)
+
+  private def decode(batch: CachedBatch, now: Array[CachedVector], mayDropRows: Boolean): ColumnarBatch = {
+    val (table, tests) = batch match {
+      case tested: TestedTable => (tested.table, tested.tests)
+      case whole => (whole.asInstanceOf[SqlTable], Nil)
+    }
+    val rows = table.numRows
+    loader.begin(table)
+    vectors.foreach(_.beginBatch(rows))
+    if (loader.copiesWholeBatch) loader.load(withDescendants)
+    val passing = if (tests.isEmpty) rows else narrow(rows, tests)
+    // Closing the gaps costs more than Spark saves on a few rows.
+    val drops = passing == 0 || mayDropRows && passing < rows - rows / 4
+    if (passing == 0) vectors.foreach(_.skipBatch())
+    else {
+      loader.load(now)
+      if (drops) vectors.foreach(_.keepOnly(kept, passing))
+    }
+    if (!withDescendants.exists(_.isPending)) table.done()
+    decoded.setNumRows(if (drops) passing else rows)
     decoded
+  }
+
+  /** Leaves the rows that may pass in `kept`, and returns how many they are. */
+  private def narrow(rows: Int, tests: Seq[(Int, RowTest)]): Int = {
+    if (kept.length < rows) kept = new Array[Int](rows)
+    java.util.Arrays.setAll(kept, (row: Int) => row)
+    tests.foldLeft(rows) { case (count, (ordinal, test)) =>
+      byOrdinal.get(ordinal).filter(_ => count > 0).fold(count)(vector => test.narrow(vector.loaded, kept, count))
+    }
   }
 
   def rows(batches: Iterator[CachedBatch]): Iterator[InternalRow] = new scala.collection.AbstractIterator[InternalRow] {
@@ -52,8 +83,8 @@ private[columnar] final class TableReader(selection: Seq[Selected]) {
 
     private def advance(): Boolean = {
       while (row == end && batches.hasNext) {
-        end = decode(batches.next()).numRows
-        layOut.beginBatch(end)
+        end = decodeWhole(batches.next()).numRows
+        if (end > 0) layOut.beginBatch(end)
         row = 0
       }
       row < end

@@ -52,7 +52,7 @@ private[firesteel] object Trial {
     val writes = Seq.fill(3)(timed(write(rows.iterator).toVector))
     val batches = writes.head._1
     val reader = new TableReader(Selected.all(types))
-    val readNanos = Seq.fill(3)(timed(batches.foreach(reader.decode))._2).min
+    val readNanos = Seq.fill(3)(timed(batches.foreach(reader.decodeWhole))._2).min
     val bytes = batches.map(_.asInstanceOf[SqlTable].columns.length.toLong).sum
     Trial(rows.size.toLong, !input.hasNext, bytes, startNanos, computeNanos, writes.map(_._2).min, readNanos)
   }

@@ -11,7 +11,7 @@ private final class ApplicationFindings(conf: SparkConf) {
   def shouldCache(repeats: Repeats): Seq[Finding] =
     repeats.found(Settings.Repeats(conf), Settings.MinTime(conf).toMillis / 1e3).map { repeat =>
       Finding(
-        "should_cache",
+        Kind.ShouldCache,
         repeat.step.name,
         repeat.step.site,
         s"It was computed ${repeat.runs} times, which wasted up to ${seconds(repeat.seconds)} of task time.",
@@ -28,7 +28,7 @@ private final class ApplicationFindings(conf: SparkConf) {
     caches.sortBy(-_.memoryBytes).take(1).filter(_ => full.nonEmpty).map { largest =>
       val most = full.map(use).max
       Finding(
-        "pressure",
+        Kind.Pressure,
         largest.name,
         largest.callSite,
         s"The pool is up to ${percent(most)} full on ${plural(full.size.toLong, "executor")}. This is the largest cache, with ${bytes(largest.memoryBytes)}.",
@@ -41,7 +41,7 @@ private final class ApplicationFindings(conf: SparkConf) {
   def slowClasses(fallbacks: FallbackTotals): Seq[Finding] =
     fallbacks.ranked.takeWhile(_._2 >= Settings.SlowValues(conf)).take(20).map { case (name, count) =>
       Finding(
-        "slow_class",
+        Kind.SlowClass,
         name,
         None,
         s"$count of its values were written by Kryo or by its own hooks, which is slower than generated code.",
@@ -54,7 +54,7 @@ private final class ApplicationFindings(conf: SparkConf) {
     key <- conf.getAll.toList.map(_._1).sorted
     (_, instead) <- Dead.find(dead => key.matches(dead._1)).toList
   } yield Finding(
-    "dead_setting",
+    Kind.DeadSetting,
     key,
     None,
     "Spark ignores this setting.",

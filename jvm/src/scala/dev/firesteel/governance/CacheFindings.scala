@@ -42,7 +42,7 @@ private final class CacheFindings(conf: SparkConf, executors: Seq[ExecutorRow], 
     val (newest, left) = (caches.last._2, leftBehind(caches).map(_._2))
     val held = left.map(_.bytes).sum
     Finding(
-      "leak",
+      Kind.Leak,
       newest.name,
       newest.callSite,
       s"This line has made ${caches.size} caches. ${left.size} of them, with ${bytes(held)}, have not been read since the newest was made.",
@@ -66,7 +66,7 @@ private final class CacheFindings(conf: SparkConf, executors: Seq[ExecutorRow], 
       if (isThrashing) {
         val causes = row.evictedBy.toList.sortBy(-_._2).map(_._1)
         found(
-          "thrashing",
+          Kind.Thrashing,
           s"Only ${percent(rereadRate)} of its repeated reads were hits: ${plural(row.recomputes, "partition")} had to be computed again." +
             (if (causes.isEmpty) "" else s" It was evicted by ${some(causes)}."),
           "Give it a level with disk or a priority, cache less beside it, or raise spark.firesteel.memory.",
@@ -77,14 +77,14 @@ private final class CacheFindings(conf: SparkConf, executors: Seq[ExecutorRow], 
       } else if (!isAtRest) None
       else if (row.hits + row.misses == 0) {
         found(
-          "never_filled",
+          Kind.NeverFilled,
           "It is marked for caching, but no action has read it.",
           "Remove the call, or move it before the actions.",
           "idle_seconds" -> row.idleSeconds
         )
       } else if (row.partitions.exists(row.cachedPartitions < _)) {
         found(
-          "partly_filled",
+          Kind.PartlyFilled,
           s"Only ${row.cachedPartitions} of its ${row.partitions.get} partitions are cached.",
           if (row.misses < row.partitions.get)
             "Fill it with count(). Actions such as take() and show() read only a part."
@@ -94,7 +94,7 @@ private final class CacheFindings(conf: SparkConf, executors: Seq[ExecutorRow], 
         )
       } else if (row.hits == 0) {
         found(
-          "never_reused",
+          Kind.NeverReused,
           s"It holds ${bytes(row.bytes)}, and has had no hit since it was filled.",
           "Remove the call, unless a later action reads it.",
           "bytes" -> row.bytes,
@@ -102,7 +102,7 @@ private final class CacheFindings(conf: SparkConf, executors: Seq[ExecutorRow], 
         )
       } else if (row.savedSeconds < 0 && -row.savedSeconds >= minSeconds) {
         found(
-          "negative_return",
+          Kind.NegativeReturn,
           s"Writing and reading it have taken ${seconds(-row.savedSeconds)} more than its ${plural(row.hits, "hit")} saved.",
           "Remove the call: this data is cheap to compute.",
           "saved_seconds" -> row.savedSeconds
@@ -113,7 +113,7 @@ private final class CacheFindings(conf: SparkConf, executors: Seq[ExecutorRow], 
       if (row.bytes == 0 || !(cache.isCheckpointed || cache.subject.isAlsoCheckpointed)) None
       else
         found(
-          "stored_twice",
+          Kind.StoredTwice,
           s"It is checkpointed, and also holds ${bytes(row.bytes)} as a cache.",
           "Unpersist it once the checkpoint is written.",
           "bytes" -> row.bytes
@@ -121,7 +121,7 @@ private final class CacheFindings(conf: SparkConf, executors: Seq[ExecutorRow], 
 
     private def wrongLevel: Option[Finding] = {
       def instead(better: String, why: String) = found(
-        "wrong_level",
+        Kind.WrongLevel,
         s"It is at ${row.level}, but $why.",
         s"Use $better.",
         "level" -> row.level,
@@ -160,7 +160,7 @@ private final class CacheFindings(conf: SparkConf, executors: Seq[ExecutorRow], 
       ) None
       else
         found(
-          "unread_columns",
+          Kind.UnreadColumns,
           s"No query has read ${unread.size} of its ${all.size} columns: ${some(unread)}.",
           "Select the others before caching.",
           "columns" -> unread
@@ -171,7 +171,7 @@ private final class CacheFindings(conf: SparkConf, executors: Seq[ExecutorRow], 
       cache.firstFillMillis.filter(_ => checksSources).map(cache.subject.changedSources).filter(_.nonEmpty).flatMap {
         files =>
           found(
-            "stale",
+            Kind.Stale,
             s"Files under it have changed since it was filled: ${some(files)}.",
             "Unpersist it, and read the source again.",
             "files" -> files.take(100)

@@ -19,6 +19,9 @@ private[firesteel] final class Frames(spark: SparkContext, ledger: Ledger) {
   private var rebuilder: Option[Thread] = None
   private var known = new IdentityHashMap[LogicalPlan, Cache]
 
+  /** What `known` holds, for readers without the lock. */
+  @volatile private var current = Map.empty[CachedFrame.Identity, (Cache, CachedFrame)]
+
   /** The latest calls of `cache()`, newest first. */
   private var calls = List.empty[Call]
 
@@ -26,7 +29,7 @@ private[firesteel] final class Frames(spark: SparkContext, ledger: Ledger) {
     watch(session)
     sync()
     if (isWithin("cacheQuery", Thread.currentThread)) {
-      val (origin, cached) = (Origin.here(spark), withFrames.map(pair => PlanSteps.keyOf(pair._2.plan)).toSet)
+      val (origin, cached) = (Origin.here(spark), current.values.map(pair => PlanSteps.keyOf(pair._2.plan)).toSet)
       val call = new Call(new WeakReference(plan), origin, PlanSteps.toFill(plan, cached, origin.site))
       ledger.synchronized { calls = (call :: calls).take(16) }
     }
@@ -36,13 +39,11 @@ private[firesteel] final class Frames(spark: SparkContext, ledger: Ledger) {
     val plan = data.queryExecution.normalized
     watch(data.sparkSession)
     sync()
-    withFrames.collectFirst { case (cache, frame) if frame.plan.sameResult(plan) => cache }
+    current.values.collectFirst { case (cache, frame) if frame.plan.sameResult(plan) => cache }
   }
 
   /** The cache that a node of a plan scans, if it is such a node. */
-  def scannedBy(node: LogicalPlan): Option[Cache] =
-    if (node.nodeName != "InMemoryRelation") None
-    else withFrames.collectFirst { case (cache, frame) if frame.isScannedBy(node) => cache }
+  def scannedBy(node: LogicalPlan): Option[Cache] = SqlSeams.identityOf(node).flatMap(current.get).map(_._1)
 
   /** Notes the columns that a physical plan takes from caches. */
   def executing(plan: SparkPlan): Unit = plan.foreach {
@@ -59,10 +60,14 @@ private[firesteel] final class Frames(spark: SparkContext, ledger: Ledger) {
 
   def sync(): Unit = ledger.synchronized {
     val before = known
+    var isChanged = false
     known = new IdentityHashMap(before.size)
     for (manager <- managers; frame <- SqlSeams.framesOf(manager)) {
       val cache = Option(before.remove(frame.plan)).getOrElse(open(frame))
-      if (!frameOf(cache).exists(_.isSame(frame))) cache.subject = new PersistedFrame(frame)
+      if (!current.contains(frame.identity)) {
+        if (!frameOf(cache).exists(_.identity == frame.identity)) cache.subject = new PersistedFrame(frame)
+        isChanged = true
+      }
       known.put(frame.plan, cache)
       if (cache.rdd.isEmpty) frame.rdd.foreach(ledger.claim(cache, _))
     }
@@ -70,6 +75,10 @@ private[firesteel] final class Frames(spark: SparkContext, ledger: Ledger) {
       // While Spark rebuilds an entry, it is missing from the list.
       rebuilder = (Thread.currentThread :: rebuilder.toList).find(isWithin("recacheByCondition", _))
       if (rebuilder.isEmpty) before.values.forEach(ledger.close(_)) else known.putAll(before)
+    }
+    if (isChanged || !before.isEmpty) {
+      val caches = known.values.toArray(Array.empty[Cache])
+      current = (for (cache <- caches; frame <- frameOf(cache)) yield frame.identity -> (cache -> frame)).toMap
     }
   }
 
@@ -89,8 +98,6 @@ private[firesteel] final class Frames(spark: SparkContext, ledger: Ledger) {
     cache.fillSteps = call.toList.flatMap(_.steps)
     cache
   }
-
-  private def withFrames = ledger.caches.iterator.flatMap(cache => frameOf(cache).map(cache -> _).iterator)
 
   private def frameOf(cache: Cache) = Some(cache.subject).collect { case persisted: PersistedFrame => persisted.frame }
 }

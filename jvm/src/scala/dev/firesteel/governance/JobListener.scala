@@ -1,5 +1,6 @@
 package dev.firesteel.governance
 
+import dev.firesteel.util.Recent
 import org.apache.spark.scheduler._
 
 /** Tells the lifecycle which caches are in use, and looks for RDDs that are computed again and again. */

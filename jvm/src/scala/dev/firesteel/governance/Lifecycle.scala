@@ -111,7 +111,8 @@ private[firesteel] final class Lifecycle(ledger: Ledger, idleTimeout: Option[Fin
   private def release(caches: Seq[Cache]): Int = {
     val releasable = caches.reverse.filter(cache => ledger.isLive(cache) && !cache.subject.isLocalCheckpoint)
     releasable.foreach(_.subject.release())
-    if (releasable.exists(_.subject.isTable)) ledger.syncTables()
+    // Spark unpersists no RDD for a table that was never filled, so the ledger has not heard of it.
+    if (releasable.exists(cache => cache.subject.isTable && ledger.isLive(cache))) ledger.syncTables()
     releasable.size
   }
 }

@@ -5,8 +5,6 @@ import com.codahale.metrics.{Gauge, MetricRegistry}
 /** The ledger in Spark's metrics system. */
 private[firesteel] object Metrics {
   private val NamedCaches = 100
-  private val Kinds = ("never_reused never_filled partly_filled leak thrashing pressure negative_return should_cache " +
-    "wrong_level unread_columns stored_twice slow_class dead_setting").split(" ")
   private val OfCache = Map[String, Seq[CacheRow] => Double](
     "hits" -> (_.map(_.hits).sum.toDouble),
     "misses" -> (_.map(_.misses).sum.toDouble),
@@ -30,7 +28,7 @@ private[firesteel] object Metrics {
     gauge("total.diskBytes")(governor.recent.totals.diskBytes)
     gauge("total.poolUsedBytes")(governor.recent.totals.poolUsedBytes)
     gauge("total.poolBytes")(governor.recent.totals.poolBytes)
-    for (kind <- Kinds) gauge(s"findings.$kind")(governor.recent.findings.count(_.kind == kind))
+    for (kind <- Kind.polled) gauge(s"findings.$kind")(governor.recent.findings.count(_.kind == kind))
 
     var named = Map.empty[String, Seq[CacheRow]]
     def rowsOf(name: String) = {

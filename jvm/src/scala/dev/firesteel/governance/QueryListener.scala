@@ -1,5 +1,6 @@
 package dev.firesteel.governance
 
+import dev.firesteel.util.Recent
 import org.apache.spark.scheduler._
 import org.apache.spark.sql.catalyst.analysis.EliminateSubqueryAliases
 import org.apache.spark.sql.catalyst.plans.logical.{LeafNode, LogicalPlan}

@@ -2,6 +2,7 @@ package dev.firesteel.governance
 
 import scala.collection.mutable
 
+import dev.firesteel.util.Recent
 import org.apache.spark.storage.RDDInfo
 
 /** Lists the uncached RDDs that a stage computes. */

@@ -1,5 +1,7 @@
 package dev.firesteel.governance
 
+import dev.firesteel.util.Recent
+
 /** A result that takes work to compute, and the next such result that was made from it. */
 private[firesteel] final case class Step(key: String, consumer: Option[String], name: String, site: Option[String])
 

@@ -65,7 +65,7 @@ private[firesteel] final class OnDriver extends DriverPlugin {
   }
 
   override def receive(message: Any): AnyRef = message match {
-    case (OnExecutor.Report, letter: Array[Byte]) =>
+    case OnExecutor.Report(letter) =>
       governor.foreach(_.receive(letter))
       null
     case _ => answer(message)

@@ -2,6 +2,7 @@ package dev.firesteel.plugin
 
 import dev.firesteel.governance.Harmless
 import dev.firesteel.serializer.row.ClassRegistry
+import dev.firesteel.util.Message
 import org.apache.spark.api.plugin.{ExecutorPlugin, PluginContext}
 import org.apache.spark.{SparkEnv, TaskContext}
 
@@ -14,7 +15,7 @@ private[firesteel] final class OnExecutor extends ExecutorPlugin {
     val installed = Installation.in(SparkEnv.get)
     installation = Some(installed)
     ledger = Option(extraConf.get(OnExecutor.InboxKey)).map(_.toLong -> context)
-    if (ledger.nonEmpty) installed.meter.start(report => context.send(OnExecutor.Report -> report.toBytes))
+    if (ledger.nonEmpty) installed.meter.start(report => context.send(OnExecutor.Report(report.toBytes)))
     installed.useLoader(Thread.currentThread.getContextClassLoader)
     installed.installStores().connect(context.ask)
     if (!PoolPlan.isLocal(context.conf)) {
@@ -30,8 +31,8 @@ private[firesteel] final class OnExecutor extends ExecutorPlugin {
       Harmless("report on a task") {
         for (letter <- installed.meter.finish(task).map(_.toBytes)) {
           // Spark drops the accumulators of many a task that does not succeed.
-          if (task.isInterrupted()) driver.send(OnExecutor.Report -> letter)
-          else if (task.isFailed()) driver.ask(OnExecutor.Report -> letter)
+          if (task.isInterrupted()) driver.send(OnExecutor.Report(letter))
+          else if (task.isFailed()) driver.ask(OnExecutor.Report(letter))
           else installed.seams.mail.post(task, inbox, letter)
         }
       }
@@ -43,7 +44,5 @@ private[firesteel] final class OnExecutor extends ExecutorPlugin {
 
 private[plugin] object OnExecutor {
   val InboxKey = "inbox"
-
-  /** Marks a task's report, since bare bytes are a message of the class registry. */
-  val Report = "report"
+  val Report: Message[Array[Byte]] = new Message("report on a task")
 }

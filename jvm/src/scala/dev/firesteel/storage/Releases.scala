@@ -1,13 +1,12 @@
 package dev.firesteel.storage
 
+import dev.firesteel.util.Recent
 import org.apache.spark.annotation.Private
 
 /** The RDDs that were unpersisted. Tasks that left the driver before that still ask to cache them. */
 @Private final class Releases {
   // The driver sweeps up after any that are no longer listed.
-  private val lastStages = new java.util.LinkedHashMap[Int, Int] {
-    override def removeEldestEntry(eldest: java.util.Map.Entry[Int, Int]): Boolean = size > 10000
-  }
+  private val lastStages = new Recent[Int, Int](10000)
 
   def add(rdd: Int, lastStage: Int): Unit = synchronized(lastStages.put(rdd, lastStage))
 

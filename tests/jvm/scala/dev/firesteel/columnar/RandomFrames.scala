@@ -92,7 +92,9 @@ final class RandomFrames(seed: Long) {
       case 8 => !filter()
       case 9 => filter() || filter()
       case 10 => filter() && filter()
-      case _ => if (flat(index) == StringType) column.startsWith(text) else filter()
+      case _ if flat(index) == StringType =>
+        oneOf(column.startsWith(text), column.endsWith(text), column.contains(text))
+      case _ => filter()
     }
   }
 }

@@ -35,12 +35,52 @@ class TypesSuite extends SparkSuite with BeforeAndAfterAll {
       val random = new RandomFrames(seed.toLong)
       // Each filter is a branch of one query, which costs far less than a query each.
       val filters = Seq.fill(8)(random.filter())
+      val shown = Seq("c0", "c3") ++ random.schema.fieldNames.drop(4).take(seed % 4)
       def filtered(frame: DataFrame) = filters.zipWithIndex
-        .map { case (filter, index) => frame.where(filter).select(lit(index), col("c0"), col("c3")) }
+        .map { case (filter, index) => frame.where(filter).select(lit(index) +: shown.map(col): _*) }
         .reduce(_ union _)
       withConf(spark, BatchKey -> Seq(1, 3, 50)(seed % 3)) {
         sameWhenCached(frameOf(random.schema, random.rows), if (seed % 2 == 0) MEMORY_AND_DISK else DISK_ONLY)(filtered)
       }
+    }
+  }
+
+  private def scanned(query: DataFrame): Long = {
+    query.collect()
+    scans(query).head.metrics("numOutputRows").value
+  }
+
+  test("batches and rows that cannot match never reach Spark") {
+    withConf(spark, BatchKey -> 10) {
+      val frame = spark
+        .range(0, 100, 1, 1)
+        .selectExpr("id", "id / 2 as d", "concat('Customer#', 100 + id) as s", "if(id = 55, null, id) as n")
+        .cache()
+      val batches = Seq("id = 5" -> 1, "id in (1, 99)" -> 2, "d > 44.5" -> 1, "s < 'Customer#120'" -> 2) ++
+        Seq("s like 'Customer#13%'" -> 1, "n is null" -> 1, "id < 10 or d >= 45" -> 2, "id % 50 = 0" -> 10)
+      // On this path Spark counts the rows of whole batches.
+      for ((condition, expected) <- batches) withConf(spark, VectorsKey -> false) {
+        assert(scanned(frame.where(condition)) == expected * 10, condition)
+      }
+      val rows = Seq("id = 5" -> 1, "id in (1, 7, 99)" -> 3, "d > 47" -> 5, "id >= 12 and 15 > id" -> 3) ++
+        Seq("s like '%7'" -> 10, "s like '%#14%' and n < 43" -> 3, "s like '%0Cu%'" -> 0, "s = 'Customer#131'" -> 1)
+      for ((condition, expected) <- rows) assert(scanned(frame.where(condition)) == expected, condition)
+      frame.unpersist()
+    }
+  }
+
+  test("the rows that a scan keeps have their own values, at any depth") {
+    val columns = Seq("id", "int(id * 7 % 10) as digit", "repeat('ab', id % 4) as short", "string(id * 37) as long") ++
+      Seq("if(id % 3 = 0, null, cast(id * 1e15 as decimal(30, 2))) as wide", "id % 2 = 0 as even", "float(id) as f") ++
+      Seq("if(id % 7 = 0, null, named_struct('a', string(id), 'b', named_struct('c', sequence(0, id % 3)))) as s") ++
+      Seq("map(id, array(named_struct('x', string(id)), null)) as m")
+    val conditions = Seq("digit = 3", "short like '%ba%' and digit < 4", "long like '%11%'", "long like '%7373%'")
+    val queries = where(conditions :+ "rand(7) < 0.5 and id > 150": _*) ++ Seq[DataFrame => DataFrame](
+      _.where("digit > 7").drop("s", "m"),
+      _.where("digit = 1").selectExpr("if(id < 450, null, s.b.c)", "size(m)")
+    )
+    for (level <- Seq(MEMORY_AND_DISK, DISK_ONLY)) withConf(spark, BatchKey -> 100) {
+      sameWhenCached(spark.range(0, 500, 1, 1).selectExpr(columns: _*), level)(queries: _*)
     }
   }
 
@@ -159,22 +199,5 @@ class TypesSuite extends SparkSuite with BeforeAndAfterAll {
     assert(of(frame.cache().selectExpr("length(v)", "crc32(v)")) == expected)
     assert(Held.here.usage.memoryBytes > 200000000)
     frame.unpersist(blocking = true)
-  }
-
-  test("batches that cannot match are skipped") {
-    withConf(spark, BatchKey -> 10) {
-      val frame = spark
-        .range(0, 100, 1, 1)
-        .selectExpr("id", "id / 2 as d", "concat('Customer#', 100 + id) as s", "if(id = 55, null, id) as n")
-        .cache()
-      val batches = Seq("id = 5" -> 1, "id in (1, 99)" -> 2, "d > 44.5" -> 1, "s < 'Customer#120'" -> 2) ++
-        Seq("s like 'Customer#13%'" -> 1, "n is null" -> 1, "id < 10 or d >= 45" -> 2, "id % 50 = 0" -> 10)
-      for ((condition, expected) <- batches) {
-        val query = frame.where(condition)
-        query.collect()
-        assert(scans(query).head.metrics("numOutputRows").value == expected * 10, condition)
-      }
-      frame.unpersist()
-    }
   }
 }

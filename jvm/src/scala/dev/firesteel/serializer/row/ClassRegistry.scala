@@ -3,6 +3,8 @@ package dev.firesteel.serializer.row
 import java.nio.ByteBuffer
 import java.util.concurrent.ConcurrentHashMap
 
+import dev.firesteel.util.Message
+
 /** Numbers class descriptors for a whole application, so that shuffled records need no names.
   *
   * The driver decides, and each executor asks once for a class. The numbers die with the
@@ -36,21 +38,23 @@ private[firesteel] abstract class ClassRegistry {
 private[firesteel] object ClassRegistry {
   @volatile var active: Option[ClassRegistry] = None
 
+  private val Assign = new Message[Array[Byte]]("number a class")
+  private val Fetch = new Message[Int]("describe a class")
+
   final class OnDriver extends ClassRegistry {
     private val next = new java.util.concurrent.atomic.AtomicInteger
     override protected def assign(descriptor: Array[Byte]): Int = next.getAndIncrement()
     override protected def fetch(id: Int): Option[Array[Byte]] = None
 
-    /** Answers an [[OnExecutor]]. Messages are JDK types, which Spark's RPC can always load. */
     val receive: PartialFunction[Any, AnyRef] = {
-      case descriptor: Array[Byte] => Int.box(idOf(descriptor))
-      case id: Int => descriptorOf(id).getOrElse(Array.emptyByteArray)
+      case Assign(descriptor) => Int.box(idOf(descriptor))
+      case Fetch(id) => descriptorOf(id).getOrElse(Array.emptyByteArray)
     }
   }
 
   final class OnExecutor(askDriver: AnyRef => Any) extends ClassRegistry {
-    override protected def assign(descriptor: Array[Byte]): Int = askDriver(descriptor).asInstanceOf[Int]
+    override protected def assign(descriptor: Array[Byte]): Int = askDriver(Assign(descriptor)).asInstanceOf[Int]
     override protected def fetch(id: Int): Option[Array[Byte]] =
-      Some(askDriver(Int.box(id)).asInstanceOf[Array[Byte]]).filter(_.nonEmpty)
+      Some(askDriver(Fetch(id)).asInstanceOf[Array[Byte]]).filter(_.nonEmpty)
   }
 }

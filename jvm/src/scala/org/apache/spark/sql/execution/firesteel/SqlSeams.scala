@@ -24,12 +24,7 @@ import org.apache.spark.storage.memory.firesteel.Seams
   /** Empty until a query first needs it. */
   def rdd: Option[Int] = Option(SqlSeams.buffers.get(builder)).map(_.asInstanceOf[RDD[_]].id)
 
-  def isSame(other: CachedFrame): Boolean = builder eq other.builder
-
-  def isScannedBy(node: LogicalPlan): Boolean = node match {
-    case relation: InMemoryRelation => relation.cacheBuilder eq builder
-    case _ => false
-  }
+  def identity: CachedFrame.Identity = new CachedFrame.Identity(builder)
 
   def release(): Unit = session.sharedState.cacheManager.uncacheQuery(session, plan, false, false)
 
@@ -37,6 +32,19 @@ import org.apache.spark.storage.memory.firesteel.Seams
     new InMemoryFileIndex(session, index.rootPaths, options, None, NoopCache, None, None)
 
   private def session = builder.cachedPlan.session
+}
+
+@Private object CachedFrame {
+
+  /** Tells entries apart without comparing their plans. */
+  final class Identity private[firesteel] (private val builder: AnyRef) {
+    override def hashCode: Int = System.identityHashCode(builder)
+
+    override def equals(other: Any): Boolean = other match {
+      case that: Identity => builder eq that.builder
+      case _ => false
+    }
+  }
 }
 
 /** Every private part of Spark SQL that Firesteel touches. */
@@ -49,6 +57,10 @@ import org.apache.spark.storage.memory.firesteel.Seams
   /** The oldest first. */
   def framesOf(manager: CacheManager): Seq[CachedFrame] =
     entries.get(manager).asInstanceOf[IndexedSeq[CachedData]].reverse.map(new CachedFrame(_))
+
+  /** The entry that a node of a plan scans, if it is such a node. */
+  def identityOf(node: LogicalPlan): Option[CachedFrame.Identity] =
+    Some(node).collect { case relation: InMemoryRelation => new CachedFrame.Identity(relation.cacheBuilder) }
 
   /** The query and the name of its action, if it succeeded. */
   def outcomeOf(event: SparkListenerSQLExecutionEnd): Option[(QueryExecution, String)] =

@@ -41,25 +41,26 @@ import org.apache.spark.storage.{BlockId, BlockManager, RDDBlockId}
     new NativeMemoryStore(blocks, env.memoryManager, store, residents, evictions, diskStore, listed)
 
   private[firesteel] val gate = {
-    val peers = Some(new PeerReads(blocks, store.format, id => tellDriver(id))).filter(_ => options.hasPeers)
+    val peers =
+      Some(new PeerReads(blocks, store.format, id => tellDriver(Executors.Inspect(id)))).filter(_ => options.hasPeers)
     new CacheGate(blocks, residents, releases, space, damage, peers, meter, options.serializeAll && store.hasPool)
   }
 
-  /** Lets the driver's [[Executors]] reach this executor. Messages are types that Spark's RPC can always load. */
+  /** Lets the driver's [[Executors]] reach this executor. */
   def connect(ask: AnyRef => Any): Unit = {
     val endpoint = new RpcEndpoint {
       override val rpcEnv: RpcEnv = env.rpcEnv
 
       override def receive: PartialFunction[Any, Unit] = {
-        case suspect: RDDBlockId =>
+        case Executors.Inspect(suspect) =>
           damage.inspect(suspect, data => store.format.check(data.toInputStream(), Array.emptyIntArray))
-        case (rdd: Int, lastStage: Int) =>
+        case Executors.Release((rdd, lastStage)) =>
           releases.add(rdd, lastStage)
           residents.forget(rdd)
       }
     }
     tellDriver = (message => ask(message))
-    tellDriver(env.executorId -> env.rpcEnv.setupEndpoint("Firesteel", endpoint))
+    tellDriver(Executors.Join(env.executorId -> env.rpcEnv.setupEndpoint("Firesteel", endpoint)))
   }
 
   def close(): Unit = {

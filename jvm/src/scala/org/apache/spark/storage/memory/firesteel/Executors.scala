@@ -3,6 +3,7 @@ package org.apache.spark.storage.memory.firesteel
 import scala.collection.concurrent.TrieMap
 import scala.collection.mutable
 
+import dev.firesteel.util.Message
 import org.apache.spark.SparkContext
 import org.apache.spark.annotation.Private
 import org.apache.spark.rpc.RpcEndpointRef
@@ -11,6 +12,8 @@ import org.apache.spark.storage.RDDBlockId
 
 /** The driver's end of each executor's [[Caches]]. It passes on word of damage, and leaves no orphans. */
 @Private final class Executors(spark: SparkContext) extends SparkListener {
+  import Executors._
+
   private val endpoints = TrieMap.empty[String, RpcEndpointRef]
 
   // Only the listener's thread uses these.
@@ -18,11 +21,11 @@ import org.apache.spark.storage.RDDBlockId
   private var lastStage = -1
 
   val receive: PartialFunction[Any, AnyRef] = {
-    case (executor: String, endpoint: RpcEndpointRef) =>
+    case Join((executor, endpoint)) =>
       endpoints(executor) = endpoint
       None
-    case suspect: RDDBlockId =>
-      endpoints.values.foreach(_.send(suspect))
+    case Inspect(suspect) =>
+      endpoints.values.foreach(_.send(Inspect(suspect)))
       None
   }
 
@@ -41,11 +44,19 @@ import org.apache.spark.storage.RDDBlockId
 
   /** Stops running stages from caching the RDD, and removes what they have cached since it was unpersisted. */
   private def release(rdd: Int): Unit = if (isReleased(rdd)) {
-    endpoints.values.foreach(_.send((rdd, lastStage)))
+    endpoints.values.foreach(_.send(Release(rdd -> lastStage)))
     val master = spark.env.blockManager.master
     val orphans = master.getMatchingBlockIds(_.asRDDId.exists(_.rddId == rdd), askStorageEndpoints = false)
     if (orphans.nonEmpty && isReleased(rdd)) master.removeRdd(rdd, blocking = false)
   }
 
   private def isReleased(rdd: Int) = !spark.isStopped && !spark.persistentRdds.contains(rdd)
+}
+
+private[firesteel] object Executors {
+  val Join: Message[(String, RpcEndpointRef)] = new Message("join")
+  val Inspect: Message[RDDBlockId] = new Message("inspect a block")
+
+  /** An RDD, and the last stage that began before it was unpersisted. */
+  val Release: Message[(Int, Int)] = new Message("release an RDD")
 }
