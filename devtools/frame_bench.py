@@ -12,6 +12,7 @@ from devtools.tables import megabytes, print_table, seconds
 from devtools.toolchain import cached, tpch
 
 TABLES = ["lineitem", "orders", "nested", "wide", "vectors"]
+HELD_OUT = ["partsupp", "telemetry"]
 ARROW = {
     "spark.sql.cache.serializer": (
         "org.apache.spark.sql.execution.columnar.ArrowCachedBatchSerializer"
@@ -34,12 +35,12 @@ def tables_env(spark: Spark) -> dict[str, str]:
 
     return {
         "TPCH_DIR": str(tpch("0.5", "parquet")),
-        "TABLES_DIR": str(cached("tables-1", generate)),
+        "TABLES_DIR": str(cached("tables-2", generate)),
     }
 
 
 def frames(spark: Spark, only: Sequence[str]) -> None:
-    env, tables = tables_env(spark), only or TABLES
+    env, tables = tables_env(spark), only or TABLES + HELD_OUT
     results = {"Parquet": spark.measure({}, spark.scala_job("FrameBench", "NONE", *tables), env)}
     for name, conf in CACHES.items():
         if "Arrow" not in name or spark.version >= "4.3":
@@ -47,7 +48,9 @@ def frames(spark: Spark, only: Sequence[str]) -> None:
             results[name] = spark.measure(conf, job, env)
     for table in tables:
         _print_engines(table, {name: result[table] for name, result in results.items()})
-    _print_ratios(results["Firesteel"], results["Default"])
+    for group in (TABLES, HELD_OUT):
+        ours = {table: results["Firesteel"][table] for table in group if table in tables}
+        _print_ratios(ours, results["Default"])
     if not only:
         _print_pruning(spark)
 

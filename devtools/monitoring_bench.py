@@ -6,9 +6,8 @@ from collections.abc import Sequence
 from statistics import median
 
 from devtools.frame_bench import TABLES, tables_env
-from devtools.pressure_bench import QUIET
 from devtools.serializer_bench import tpch_env
-from devtools.spark import FIRESTEEL, Spark
+from devtools.spark import FIRESTEEL, QUIET, Spark
 from devtools.tables import megabytes, print_table, seconds
 
 CORES = 2

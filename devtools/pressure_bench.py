@@ -6,10 +6,9 @@ from collections.abc import Sequence
 from statistics import geometric_mean
 
 from devtools.serializer_bench import tpch_env
-from devtools.spark import FIRESTEEL, TUNED_KRYO, Spark
+from devtools.spark import FIRESTEEL, QUIET, TUNED_KRYO, Spark, off_heap
 from devtools.tables import megabytes, print_table, seconds
 
-QUIET = {"spark.log.level": "ERROR"}
 HEAP_BYTES = 4 << 30
 RESERVED_HEAP_BYTES = 300 << 20
 
@@ -20,7 +19,7 @@ def pressure(spark: Spark, only: Sequence[str]) -> None:
 
 
 def _cycle(spark: Spark) -> None:
-    pool = {"spark.memory.offHeap.enabled": "true", "spark.memory.offHeap.size": "256m"}
+    pool = off_heap("256m")
     job = spark.scala_job("PressureBench", "cycle")
     rows = [
         [name, f"{spark.measure({**pool, **conf}, job)['hits']:.1%}"]

@@ -1,24 +1,18 @@
 //! Filling and freeing blocks, and taking leases.
 
+mod blocks;
+
 use std::hint::black_box;
 
+use blocks::fill;
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
 use firesteel::store::{Handle, Store};
 
-fn fill(store: &Store, piece: &[u8], pieces: usize) -> Handle {
-    let draft = store.begin().expect("open");
-    for count in 1..=pieces {
-        assert!(store.reserve(draft, count * piece.len()).expect("open"));
-        store.append(draft, piece).expect("reserved");
-    }
-    store.seal(draft, true).expect("open")
-}
-
-fn blocks(criterion: &mut Criterion) {
+fn sizes(criterion: &mut Criterion) {
     let piece = vec![7; 64 << 10];
     let store = Store::new(usize::MAX);
     let mut group = criterion.benchmark_group("fill and free");
-    for pieces in [1, 16, 1024] {
+    for pieces in [1, 10, 100, 1000] {
         group.throughput(Throughput::Bytes((pieces * piece.len()) as u64));
         group.bench_function(format!("{} KiB", pieces * 64), |bencher| {
             bencher.iter(|| store.release(fill(&store, &piece, pieces)));
@@ -50,5 +44,5 @@ fn leases(criterion: &mut Criterion) {
     }
 }
 
-criterion_group!(benches, blocks, leases);
+criterion_group!(benches, sizes, leases);
 criterion_main!(benches);

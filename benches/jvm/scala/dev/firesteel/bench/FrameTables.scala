@@ -39,11 +39,23 @@ object FrameTables {
       "select features from t where id % 50000 = 7",
       "select count(*) from t where source = 'site3'",
       "select label, count(features) from t group by 1"
+    ),
+    "partsupp" -> Seq(
+      "select sum(ps_availqty) from t",
+      "select sum(ps_supplycost * ps_availqty) from t where ps_suppkey = 1234",
+      "select count(*) from t where ps_comment rlike 'ironic (pinto|requests)'",
+      "select ps_suppkey % 25, count(*), min(ps_supplycost) from t group by 1"
+    ),
+    "telemetry" -> Seq(
+      "select avg(temperature) from t",
+      "select device, time, counters from t where temperature > 44.9",
+      "select count(*) from t where upper(firmware) = 'V2.3'",
+      "select hour(time), max(counters['retries']) from t group by 1"
     )
   )
 
   def path(table: String): String =
-    s"${sys.env(if (table == "lineitem" || table == "orders") "TPCH_DIR" else "TABLES_DIR")}/$table.parquet"
+    s"${sys.env(if (Synthetic.contains(table)) "TABLES_DIR" else "TPCH_DIR")}/$table.parquet"
 
   /** A seeded number from 0 until `size`. */
   def uniform(size: Int, salt: Any): String = s"pmod(xxhash64(id, $salt), $size)"
@@ -82,10 +94,23 @@ object FrameTables {
       array_to_vector(expr(s"transform(sequence(1, 64), n -> float(${uniform(1 << 30, "n")} / 5e8 - 1))"))
     )
 
+  private def telemetry(spark: SparkSession) = spark
+    .range(0, 1500000, 1, 2)
+    .selectExpr(
+      s"timestamp_millis(1700000000000 + id * 50 + ${uniform(50, 1)}) as time",
+      s"md5(string(${uniform(4000, 2)})) as device",
+      s"concat('v', ${skewed(4, 3)}, '.', ${skewed(10, 4)}) as firmware",
+      s"if(${uniform(20, 5)} = 0, null, ${uniform(6000, 6)} / 100 - 15) as temperature",
+      s"${uniform(50, 7)} > 0 as online",
+      s"map('sent', ${skewed(100000, 8)}, 'received', ${skewed(100000, 9)}, 'retries', ${skewed(20, 10)}) as counters"
+    )
+
+  private val Synthetic: Map[String, SparkSession => DataFrame] =
+    Map(("nested", nested), ("wide", wide), ("vectors", vectors), ("telemetry", telemetry))
+
   def main(args: Array[String]): Unit = {
     val spark = SparkSession.builder().getOrCreate()
-    val tables = Map[String, SparkSession => DataFrame]("nested" -> nested, "wide" -> wide, "vectors" -> vectors)
-    for ((name, table) <- tables) table(spark).write.parquet(s"${args(0)}/$name.parquet")
+    for ((name, table) <- Synthetic) table(spark).write.parquet(s"${args(0)}/$name.parquet")
     spark.stop()
   }
 }

@@ -1,7 +1,7 @@
 package dev.firesteel.bench
 
-import java.time.LocalDate
-import java.util.SplittableRandom
+import java.time.{Instant, LocalDate}
+import java.util.{SplittableRandom, UUID}
 
 final case class Click(
     time: Long,
@@ -29,6 +29,9 @@ final case class Order(
 )
 
 final case class Features(id: Long, label: Double, values: Array[Float])
+
+final case class Reading(device: UUID, at: Instant, battery: Option[Int], values: Map[String, Double])
+final case class LogLine(time: Long, level: String, host: String, message: String, trace: Seq[String])
 
 /** Seeded, synthetic records: skewed keys, rising times, prices in cents and text from a vocabulary. */
 final class Generator(seed: Long) {
@@ -67,13 +70,30 @@ final class Generator(seed: Long) {
   def features(): Features =
     Features(nextId(), random.nextInt(2).toDouble, Array.fill(48)(random.nextDouble(-1, 1).toFloat))
 
+  def reading(): Reading = {
+    val device = UUID.nameUUIDFromBytes(random.nextInt(3000).toString.getBytes)
+    val values = Words.take(2 + random.nextInt(5)).map(copy(_) -> random.nextInt(4000) / 10.0).toMap
+    Reading(device, Instant.ofEpochMilli(tick()), Some(random.nextInt(101)).filter(_ > 20), values)
+  }
+
+  def logLine(): LogLine = {
+    val user = if (random.nextInt(10) == 0) "\u7528\u6237" + word() else word()
+    val message = s"${pick(Events)} by $user took ${skewed(30000)} ms: ${Seq.fill(skewed(20))(word()).mkString(" ")}"
+    val trace = List.fill(if (random.nextInt(25) == 0) 8 else 0)(s"at app.${word()}.run(Job.java:${skewed(900)})")
+    LogLine(tick(), pick(Statuses), s"node-${random.nextInt(200)}", message, trace)
+  }
+
+  def links(): (Long, Array[Long]) = (nextId(), Array.fill(skewed(100))(skewed(50000000).toLong).sorted)
+
   def payload(): Array[Byte] = Array.fill(1000)(random.nextInt().toByte)
 
   /** From 0 until `size`, with probability about inverse to rank. */
   private def skewed(size: Int): Int = math.pow(size + 1.0, random.nextDouble()).toInt - 1
 
   // Copies, as a parser would make them: no engine may gain from shared string objects.
-  private def pick(from: IndexedSeq[String]): String = new String(from(skewed(from.length)).toCharArray)
+  private def copy(text: String): String = new String(text.toCharArray)
+
+  private def pick(from: IndexedSeq[String]): String = copy(from(skewed(from.length)))
 
   private def word(): String = pick(Words)
 

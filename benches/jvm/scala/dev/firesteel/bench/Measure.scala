@@ -34,10 +34,11 @@ object Measure {
 
   def gcSeconds: Double = ManagementFactory.getGarbageCollectorMXBeans.stream.mapToLong(_.getCollectionTime).sum / 1e3
 
-  /** Waits until Spark's listeners have heard of every partition of the one cached RDD. */
+  /** Waits until Spark's listeners have heard of every partition of each cached RDD. */
   def cachedBytes(spark: SparkContext): Long = {
     val deadline = System.nanoTime + 30000000000L
-    def whole = spark.getRDDStorageInfo.exists(info => info.numCachedPartitions == info.numPartitions)
+    def whole = spark.getRDDStorageInfo.count(info => info.numCachedPartitions == info.numPartitions) ==
+      spark.getPersistentRDDs.size
     while (!whole && System.nanoTime < deadline) Thread.sleep(50)
     spark.getRDDStorageInfo.map(info => info.memSize + info.diskSize).sum
   }

@@ -40,6 +40,9 @@ object Shape {
     "words" -> generated(2000000)(_.wordCount())(pair => pair._1.length.toLong + pair._2),
     "features" -> generated(500000)(_.features())(row => row.id + (row.values(7) * 1000).toLong),
     "tpch" -> new Shape[LineItem](500000, 250000, () => lineItems, item => item.order + item.comment.length),
+    "readings" -> generated(300000)(_.reading())(row => row.at.getEpochSecond + row.values.size),
+    "logs" -> generated(500000)(_.logLine())(line => line.time + line.message.length + line.trace.size),
+    "links" -> generated(500000)(_.links())(page => page._1 + page._2.length),
     "random" -> generated(125000, sampleSize = 20000)(_.payload())(bytes => bytes(0).toLong + bytes.length),
     "KryoSerializable" -> visits(new KryoVisit),
     "Externalizable" -> visits(new ExternalVisit),
@@ -56,8 +59,12 @@ object Shape {
     classOf[LineItem],
     classOf[Array[Float]],
     Map(1 -> 1).getClass,
-    Map(1 -> 1, 2 -> 2).getClass
-  )
+    Map(1 -> 1, 2 -> 2).getClass,
+    classOf[Reading],
+    classOf[LogLine],
+    classOf[Point],
+    classOf[java.time.Instant]
+  ) ++ Seq(3, 4, 5).map(size => (1 to size).map(_ -> 1).toMap.getClass)
 
   def of(name: String): Shape[AnyRef] = all(name).asInstanceOf[Shape[AnyRef]]
 

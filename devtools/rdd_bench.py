@@ -1,0 +1,39 @@
+"""The RDD cache against tuned Kryo. The method is in docs/benchmarks.md."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from statistics import geometric_mean
+
+from devtools.serializer_bench import SHAPES, tpch_env
+from devtools.spark import FIRESTEEL, PLAIN_KRYO, TUNED_KRYO, Spark, off_heap
+from devtools.tables import megabytes, print_table
+
+HELD_OUT = ["readings", "logs", "links"]
+ENGINES = [FIRESTEEL, TUNED_KRYO, PLAIN_KRYO]
+COLUMNS = {
+    "Build": (1, "build"),
+    "Re-scan": (1, "scan"),
+    "Size": (1, "bytes"),
+    "Build, no LZ4": (2, "build"),
+    "Re-scan, no LZ4": (2, "scan"),
+}
+
+
+def rdd(spark: Spark, only: Sequence[str]) -> None:
+    for shapes in [only] if only else [SHAPES, HELD_OUT, ["random"]]:
+        _compare(spark, shapes)
+
+
+def _compare(spark: Spark, shapes: Sequence[str]) -> None:
+    rows, gains = [], []
+    for shape in shapes:
+        job = spark.scala_job("RddBench", shape, "OFF_HEAP")
+        results = [spark.measure({**off_heap("4g"), **conf}, job, tpch_env()) for conf in ENGINES]
+        print(shape, *results, sep="\n  ", flush=True)
+        ours = results[0]
+        gains.append([results[peer][key] / ours[key] for peer, key in COLUMNS.values()])
+        sizes = [f"{ours['bytes'] / ours['records']:.1f}", megabytes(ours["heap"])]
+        rows.append([shape, *(f"{gain:.2f}x" for gain in gains[-1]), *sizes])
+    rows.append(["geometric mean", *(f"{geometric_mean(of):.2f}x" for of in zip(*gains)), "", ""])
+    print_table(["Shape", *COLUMNS, "Bytes a record", "Heap held"], rows)
