@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import subprocess
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
+from devtools.packages import build
 from devtools.spark import NEWEST, OLDEST, Spark
-from devtools.toolchain import ROOT, chromium, gradle, python_tool, run, tpch
+from devtools.toolchain import ROOT, gradle, python_tool, run, system_program, tpch
 
 CRATES = [f"--manifest-path={ROOT / crate / 'Cargo.toml'}" for crate in (".", "tests/fuzz")]
 
@@ -32,24 +34,32 @@ def lint() -> None:
 
 
 def test(sparks: Sequence[Spark], selection: str | None) -> None:
-    gradle("dist", "stageTests", "stageUpstream", "stageJmh")
+    with ThreadPoolExecutor() as background:  # Installing waits mostly for the network.
+        installed = background.submit(_install, sparks or [OLDEST])
+        build("stageTests", "stageUpstream", "stageJmh")
+        installed.result()
     if selection is None:
         lint()
         run("cargo", "test", "--locked", "-q")
-    chromium()
-    pytest(sparks, "-n2", "-k", selection or "")
+    sampled = [] if sparks else [f"--sampled={OLDEST}"]
+    pytest(sparks or [OLDEST, NEWEST], *sampled, "-n2", "-k", selection or "")
+
+
+def _install(sparks: Sequence[Spark]) -> None:
+    for spark in {*sparks, NEWEST}:
+        spark.install()
+    tpch("0.01", "parquet")
+    system_program("chromium", "chromium", "chromium-browser")
 
 
 def pytest(sparks: Sequence[Spark], *arguments: str, env: Mapping[str, str] | None = None) -> None:
-    for spark in {*sparks, NEWEST}:
-        spark.install()  # Before any workers start, since they would race to do it.
-    tpch("0.01", "parquet")
-    versions = [f"--spark={spark.version}" for spark in sparks]
+    _install(sparks)  # Before any workers start, since they would race to do it.
+    versions = [f"--spark={spark}" for spark in sparks]
     run(python_tool("pytest"), *versions, *arguments, env=env)
 
 
 def upstream(selection: str | None) -> None:
-    gradle("dist", "stageTests", "stageUpstream")
+    build("stageTests", "stageUpstream")
     pytest([OLDEST, NEWEST], "tests/upstream", "-s", "-k", selection or "")
 
 
@@ -60,5 +70,6 @@ def settings_page() -> str:
 
 
 def write_docs() -> None:
-    gradle("dist")
+    build()
     (ROOT / "docs" / "settings.md").write_text(settings_page())
+    run(python_tool("python", "docs"), "-m", "devtools.charts", ROOT / "docs")

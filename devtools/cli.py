@@ -6,28 +6,27 @@ import argparse
 import subprocess
 from pathlib import Path
 
-from devtools import bench, checks, stress
+from devtools import bench, checks, matrix, packages, stress
 from devtools.demo import run_demo
-from devtools.spark import NEWEST, OLDEST, Spark
-from devtools.toolchain import BUILD, gradle
+from devtools.spark import NEWEST, Spark
 
 
 def _dist() -> None:
-    gradle("dist")
-    print(*sorted((BUILD / "dist").iterdir()), sep="\n")
+    packages.dist()
+    print(*sorted(packages.DIST.iterdir()), sep="\n")
 
 
 def _bench(options: argparse.Namespace) -> None:
-    gradle("dist", f":{options.spark.line}:stageJmh")
+    packages.build(f":{options.spark.line}:stageJmh")
     for name in [options.suite] if options.suite else bench.SUITES:
         bench.SUITES[name](options.spark, options.only)
 
 
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+def parser() -> argparse.ArgumentParser:
+    commands = argparse.ArgumentParser(
         "./dev", description="Builds, tests and measures Firesteel, and installs what that needs."
     )
-    add = parser.add_subparsers(required=True, metavar="COMMAND").add_parser
+    add = commands.add_subparsers(required=True, metavar="COMMAND").add_parser
 
     demo = add("demo", help="compare one job on stock Spark and on Firesteel")
     demo.add_argument("--input", type=Path, help="your own Parquet or CSV file, or directory")
@@ -35,12 +34,16 @@ def _parser() -> argparse.ArgumentParser:
 
     test = add("test", help="run the linters and all tests")
     test.add_argument("-k", metavar="PATTERN", help="only the Spark tests that match, as in pytest")
-    test.add_argument("--spark", type=Spark, action="append", metavar="VERSION")
-    test.set_defaults(act=lambda options: checks.test(options.spark or [OLDEST, NEWEST], options.k))
+    test.add_argument("--spark", type=Spark.parse, action="append", metavar="VERSION")
+    test.set_defaults(act=lambda options: checks.test(options.spark or [], options.k))
 
     upstream = add("upstream", help="run Spark's own test suites with Firesteel on")
     upstream.add_argument("-k", metavar="PATTERN", help="only the suites that match, as in pytest")
     upstream.set_defaults(act=lambda options: checks.upstream(options.k))
+
+    everywhere = add("matrix", help="test each Spark, JDK, cluster manager, package and processor")
+    everywhere.add_argument("part", nargs="?", choices=matrix.PARTS)
+    everywhere.set_defaults(act=lambda options: matrix.run_parts(options.part))
 
     fuzz = add("fuzz", help="fuzz the Rust codecs and the JVM's frame reader")
     fuzz.add_argument("--minutes", type=float, default=3, help="for each target")
@@ -60,19 +63,25 @@ def _parser() -> argparse.ArgumentParser:
     measure.set_defaults(act=_bench)
 
     for command in (demo, measure):
-        command.add_argument("--spark", type=Spark, default=NEWEST, metavar="VERSION")
+        command.add_argument("--spark", type=Spark.parse, default=NEWEST, metavar="VERSION")
 
-    add("dist", help="build the jars and library into build/dist").set_defaults(
+    publish = add("publish", help="put the jars into a Maven repository on this machine")
+    publish.add_argument("directory", nargs="?", type=Path, default=Path.home() / ".m2/repository")
+    publish.set_defaults(act=lambda options: packages.publish(options.directory))
+
+    add("dist", help="build the jars, wheel and library into build/dist").set_defaults(
         act=lambda _: _dist()
     )
     add("lint", help="run the linters").set_defaults(act=lambda _: checks.lint())
     add("format", help="format all sources").set_defaults(act=lambda _: checks.format_sources())
-    add("docs", help="regenerate docs/settings.md").set_defaults(act=lambda _: checks.write_docs())
-    return parser
+    add("docs", help="regenerate the settings page and the charts").set_defaults(
+        act=lambda _: checks.write_docs()
+    )
+    return commands
 
 
 def main() -> None:
-    options = _parser().parse_args()
+    options = parser().parse_args()
     try:
         options.act(options)
     except subprocess.CalledProcessError as failure:

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from devtools.packages import build
 from devtools.spark import FIRESTEEL, TUNED_KRYO, Spark
 from devtools.tables import megabytes, print_table, seconds
-from devtools.toolchain import ROOT, gradle
+from devtools.toolchain import ROOT
 
 FIGURES = [
     ("Build the cache", "build", seconds),
@@ -20,8 +21,7 @@ FIGURES = [
 
 def run_demo(spark: Spark, source: Path | None) -> None:
     arguments = [] if source is None else [_format_of(source), str(source.resolve())]
-    print("Building Firesteel", flush=True)
-    gradle("dist", f":{spark.line}:stageJmh")
+    build(f":{spark.line}:stageJmh")
     script = ROOT / "benches" / "python" / "frame_demo.py"
     job: list[str | Path] = [
         "--driver-class-path",

@@ -10,7 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from devtools.toolchain import BUILD, cached, python_tool, run
+from devtools.packages import JARS
+from devtools.toolchain import BUILD, cached, jdk, python_tool, run
 
 FIRESTEEL = {"spark.serializer": "dev.firesteel.FiresteelSerializer"}
 TUNED_KRYO = {
@@ -18,6 +19,8 @@ TUNED_KRYO = {
     "spark.kryo.referenceTracking": "false",
     "spark.rdd.compress": "true",
 }
+PLAIN_KRYO = {**TUNED_KRYO, "spark.rdd.compress": "false"}
+QUIET = {"spark.log.level": "ERROR"}
 LOOPBACK = {
     "spark.driver.host": "127.0.0.1",
     "spark.driver.bindAddress": "127.0.0.1",
@@ -43,9 +46,22 @@ OPENED_PACKAGES = [
 ]
 
 
+def off_heap(size: str) -> dict[str, str]:
+    return {"spark.memory.offHeap.enabled": "true", "spark.memory.offHeap.size": size}
+
+
 @dataclass(frozen=True)
 class Spark:
     version: str
+    java: str | None = None  # The release of the JDK, if not this machine's own.
+
+    @staticmethod
+    def parse(name: str) -> Spark:
+        """From `4.3.0`, or `4.3.0-jdk25`."""
+        return Spark(*name.split("-jdk"))
+
+    def __str__(self) -> str:
+        return f"{self.version}-jdk{self.java}" if self.java else self.version
 
     @property
     def line(self) -> str:
@@ -57,7 +73,7 @@ class Spark:
 
     @property
     def jar(self) -> Path:
-        return next((BUILD / "dist").glob(f"firesteel-{self.line}_*.jar"))
+        return next(JARS.glob(f"firesteel-{self.line}_*.jar"))
 
     def staged(self, purpose: str) -> Path:
         return BUILD / self.line / "stage" / purpose
@@ -68,17 +84,22 @@ class Spark:
 
     def install(self) -> Path:
         def download(directory: Path) -> None:
-            package = f"pyspark=={self.version}"
-            run(python_tool("pip"), "install", "-q", "--no-deps", "--target", directory, package)
+            # pip makes a wheel on the way, and would spend most of its time compressing jars.
+            uncompressed = "--config-settings=--build-option=--compression=stored"
+            options = ["-q", "--no-deps", "--no-compile", uncompressed, "--target", str(directory)]
+            run(python_tool("pip"), "install", *options, f"pyspark=={self.version}")
             # Without it, local-cluster workers look for a source tree.
             (directory / "pyspark" / "RELEASE").touch()
 
+        if self.java:
+            jdk(self.java)
         return cached(f"spark-{self.version}", download) / "pyspark"
 
     @property
     def env(self) -> dict[str, str]:
         return {
             **os.environ,
+            **({"JAVA_HOME": str(jdk(self.java))} if self.java else {}),
             "SPARK_HOME": str(self.home),
             "SPARK_SCALA_VERSION": self.scala,
             "SPARK_LOCAL_IP": "127.0.0.1",

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import subprocess
-
 from devtools.checks import pytest
+from devtools.native import host_target
+from devtools.packages import build
 from devtools.spark import NEWEST
-from devtools.toolchain import BUILD, ROOT, cached, gradle, run
+from devtools.toolchain import BUILD, ROOT, cached, run
 
 # Sanitizers need flags that stable Rust has, but keeps behind this switch.
 UNSTABLE_RUST = {"RUSTC_BOOTSTRAP": "1"}
@@ -25,19 +25,18 @@ def fuzz(minutes: float) -> None:
         options = [*limits, "-print_final_stats=1", f"-artifact_prefix={work}/"]
         command = ["run", *places, target, str(work / target), "--", *options]
         run(tool / "bin" / "cargo-fuzz", *command, env=UNSTABLE_RUST)
-    gradle("dist", "stageTests", "stageUpstream")
+    build("stageTests", "stageUpstream")
     pytest([NEWEST], "-k", "FuzzSuite", env={"FIRESTEEL_SEEDS": str(int(minutes * 1500))})
 
 
 def sanitize() -> None:
     """The store's tests under AddressSanitizer, which also finds leaks."""
-    host = subprocess.check_output(["rustc", "--print=host-tuple"], text=True).strip()
     flags = {**UNSTABLE_RUST, "RUSTFLAGS": "-Zsanitizer=address"}
-    places = [f"--target={host}", f"--target-dir={BUILD / 'sanitize'}"]
+    places = [f"--target={host_target()}", f"--target-dir={BUILD / 'sanitize'}"]
     run("cargo", "test", "--locked", "-q", "--test=store", *places, env=flags)
 
 
 def soak(minutes: float, selection: str | None) -> None:
-    gradle("dist", "stageTests", "stageUpstream")
+    build("stageTests", "stageUpstream")
     env = {"FIRESTEEL_SOAK_MINUTES": str(minutes)}
     pytest([NEWEST], "tests/soak", "-s", "-k", selection or "", env=env)

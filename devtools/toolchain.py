@@ -33,21 +33,31 @@ def cached(name: str, install: Callable[[Path], None]) -> Path:
     return directory
 
 
+def conda(name: str, *packages: str) -> Path:
+    """An environment with packages from conda-forge."""
+    command = ["micromamba", "create", "-yq", "-c", "conda-forge", *packages, "-p"]
+    return cached(name, lambda directory: run(*command, directory))
+
+
 def gradle(*tasks: str) -> None:
     program: str | Path | None = shutil.which("gradle")
     if program is None and shutil.which("micromamba"):
-        program = cached(f"gradle-{GRADLE_VERSION}", _install_gradle) / "bin" / "gradle"
+        home = conda(f"gradle-{GRADLE_VERSION}", "--no-deps", f"gradle={GRADLE_VERSION}")
+        program = home / "bin" / "gradle"
     run(program or ROOT / "gradlew", "--quiet", *tasks)
 
 
-def _install_gradle(directory: Path) -> None:
-    package = f"gradle={GRADLE_VERSION}"
-    run("micromamba", "create", "-yq", "-p", directory, "-c", "conda-forge", "--no-deps", package)
+def jdk(release: str) -> Path:
+    given = os.environ.get(f"JAVA_HOME_{release}")
+    if given:
+        return Path(given)
+    home = conda(f"jdk-{release}", f"openjdk={release}")
+    return (home / "bin" / "java").resolve().parent.parent
 
 
-def python_tool(name: str) -> Path:
-    """A program from requirements-dev.txt, in a virtual environment of its own."""
-    requirements = ROOT / "requirements-dev.txt"
+def python_tool(name: str, purpose: str = "dev") -> Path:
+    """A program from requirements-<purpose>.txt, in a virtual environment of its own."""
+    requirements = ROOT / f"requirements-{purpose}.txt"
 
     def install(directory: Path) -> None:
         run(sys.executable, "-m", "venv", directory)
@@ -66,10 +76,10 @@ def tpch(scale: str, file_format: str) -> Path:
     return cached(f"tpch-{scale}-{file_format}", generate)
 
 
-def chromium() -> None:
-    """Installs it where that takes no password, as in a container."""
-    if not (shutil.which("chromium") or shutil.which("chromium-browser")):
+def system_program(package: str, *names: str) -> None:
+    """Sees that one of `names` is on the PATH. Installs it only where that takes no password."""
+    if not any(map(shutil.which, names)):
         if os.geteuid() != 0 or not shutil.which("apt-get"):
-            raise SystemExit("The tests of the UI need Chromium on the PATH")
+            raise SystemExit(f"These tests need {names[0]} on the PATH. Install {package}.")
         run("apt-get", "update", "-qq")
-        run("apt-get", "install", "-qqy", "--no-install-recommends", "chromium")
+        run("apt-get", "install", "-qqy", "--no-install-recommends", package)

@@ -131,6 +131,25 @@ fn each_kind_of_data_compresses_as_it_should() {
     }
 }
 
+/// `./dev matrix processors` names a directory that several processors share.
+#[test]
+fn columns_written_on_any_processor_are_read() {
+    let own = tempfile::tempdir().expect("made");
+    let shared = std::env::var_os("FIRESTEEL_INTERCHANGE").map(std::path::PathBuf::from);
+    let directory = shared.as_deref().unwrap_or(own.path());
+    let writer = tempfile::tempdir_in(directory).expect("made").keep();
+    for (sample, mode) in samples(5000).iter().flat_map(|it| MODES.map(|mode| (it, mode))) {
+        let name = format!("{} {mode:?}", sample.name);
+        let bytes = encode(&sample.column, mode, &mut Memo::new());
+        std::fs::write(writer.join(&name), bytes).expect("written");
+        for writer in directory.read_dir().expect("listed") {
+            let file = writer.expect("listed").path().join(&name);
+            let read = decode(&std::fs::read(&file).expect("read"), true).expect("decodes");
+            assert!(read == sample.column, "{file:?}");
+        }
+    }
+}
+
 #[test]
 fn any_flipped_bit_or_cut_is_refused() {
     for sample in samples(40) {

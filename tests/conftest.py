@@ -1,4 +1,8 @@
+import json
+import socket
 import subprocess
+import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -10,25 +14,24 @@ JOBS = Path(__file__).parent / "spark" / "jobs"
 SCALA = Path(__file__).parent / "jvm" / "scala"
 # These JVMs are short-lived, and the optimising compiler would take half of their time.
 QUICK_JVMS = {"JAVA_TOOL_OPTIONS": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"}
-# Of several versions, only the last runs every test. The others run these.
-ON_EVERY_SPARK = ["LevelsSuite", "ObjectsSuite", "GoldenSuite", "test_pyspark_frames", "upstream"]
+SAMPLE = ["LevelsSuite", "ObjectsSuite", "GoldenSuite", "test_pyspark_frames"]
 
 
 def pytest_addoption(parser):
     parser.addoption("--spark", action="append", default=[], help="a Spark version to test on")
+    parser.addoption("--sampled", help="a version that runs only the main tests")
 
 
 def pytest_generate_tests(metafunc):
     if "spark" in metafunc.fixturenames:
         versions = metafunc.config.getoption("spark")
-        metafunc.parametrize("spark", [Spark(version) for version in versions], ids=versions)
+        metafunc.parametrize("spark", [*map(Spark.parse, versions)], ids=versions)
 
 
 def pytest_collection_modifyitems(config, items):
     def is_left_out(item):
-        others = config.getoption("spark")[:-1]
-        is_on_other = any(f"[{version}" in item.nodeid for version in others)
-        return is_on_other and not any(name in item.nodeid for name in ON_EVERY_SPARK)
+        is_sampled = f"[{config.getoption('sampled')}" in item.nodeid
+        return is_sampled and not any(name in item.nodeid for name in SAMPLE)
 
     items[:] = [item for item in items if not is_left_out(item)]
 
@@ -59,6 +62,33 @@ class Launcher:
         if (result.returncode == 0) != succeeds:
             pytest.fail(f"{self.directory}/output.log ends:\n{result.stdout[-6000:]}", False)
         return result.stdout
+
+    @contextmanager
+    def serving(self, name, command, ready):
+        """Runs a server, from the moment that its log says `ready`."""
+        log = self.directory / f"{name}.log"
+        with (
+            log.open("w") as output,
+            subprocess.Popen(
+                command, cwd=self.directory, env=self.env, stdout=output, stderr=output
+            ) as server,
+        ):
+            try:
+                deadline = time.time() + 180
+                while ready not in log.read_text():
+                    assert server.poll() is None and time.time() < deadline, log.read_text()
+                    time.sleep(0.2)
+                yield
+            finally:
+                server.terminate()
+
+    def tour(self, conf, *options, mebibytes=0):
+        """Runs Tour.scala on two executors, and returns what it saw. `options` bring the jar."""
+        result, staged = self.directory / "tour.json", self.spark.staged("tests")
+        job = ["--class", "dev.firesteel.Tour", staged / "tests.jar", result, str(mebibytes)]
+        options = options or ["--jars", self.spark.jar]
+        self.run(self.spark.command("spark-submit", {**FIRESTEEL, **conf}, *options, *job))
+        return json.loads(result.read_text())
 
     def submit(self, job, conf=None, jars=None, arguments=(), **options):
         conf = {"spark.master": "local[1]", **FIRESTEEL, **(conf or {})}
@@ -99,3 +129,9 @@ class Launcher:
 @pytest.fixture
 def launcher(spark, tmp_path):
     return Launcher(spark, tmp_path)
+
+
+@pytest.fixture
+def port():
+    with socket.create_server(("127.0.0.1", 0)) as unused:
+        return unused.getsockname()[1]

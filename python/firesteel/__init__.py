@@ -1,10 +1,11 @@
-"""Shows what each Spark cache earns, and manages how long caches live.
+"""Turns Firesteel on, shows what each Spark cache earns, and manages how long caches live.
 
 Importing it also lets the report name the Python line that made each cache.
 """
 
 from firesteel import _call_sites
 from firesteel._advice import Advice, advise
+from firesteel._configure import configure
 from firesteel._levels import (
     MEMORY_AND_DISK_SER,
     MEMORY_AND_DISK_SER_2,
@@ -23,6 +24,7 @@ __all__ = [
     "Report",
     "advise",
     "cached",
+    "configure",
     "keep_last",
     "release",
     "release_after",

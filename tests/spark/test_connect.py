@@ -1,9 +1,5 @@
 """A real Spark Connect server, and Python clients of it."""
 
-import socket
-import subprocess
-import time
-
 import pytest
 
 from devtools.spark import FIRESTEEL
@@ -11,11 +7,9 @@ from devtools.toolchain import ROOT, python_tool
 
 
 @pytest.fixture
-def server(spark, launcher):
+def server(spark, launcher, port):
     if spark.line == "spark3":
         pytest.skip("Spark 3.5 does not ship the Connect server")
-    with socket.create_server(("127.0.0.1", 0)) as unused:
-        port = unused.getsockname()[1]
     conf = {
         **FIRESTEEL,
         "spark.master": "local-cluster[1,2,1024]",
@@ -24,20 +18,8 @@ def server(spark, launcher):
     }
     main = ["--class", "org.apache.spark.sql.connect.service.SparkConnectServer", "spark-internal"]
     command = spark.command("spark-submit", conf, "--jars", spark.jar, *main)
-    log = launcher.directory / "server.log"
-    with (
-        log.open("w") as output,
-        subprocess.Popen(
-            command, cwd=launcher.directory, env=launcher.env, stdout=output, stderr=output
-        ) as process,
-    ):
-        try:
-            while "Spark Connect server started" not in log.read_text():
-                assert process.poll() is None, log.read_text()
-                time.sleep(0.2)
-            yield f"sc://127.0.0.1:{port}"
-        finally:
-            process.terminate()
+    with launcher.serving("server", command, "Spark Connect server started"):
+        yield f"sc://127.0.0.1:{port}"
 
 
 def test_each_session_has_its_own_classes_and_the_report(spark, launcher, server):

@@ -7,8 +7,9 @@ import subprocess
 import pytest
 
 from devtools.checks import settings_page
+from devtools.packages import JARS
 from devtools.spark import FIRESTEEL, LOOPBACK, NEWEST, OLDEST
-from devtools.toolchain import BUILD, ROOT, python_tool
+from devtools.toolchain import ROOT, python_tool
 
 CLUSTER = {"spark.master": "local-cluster[1,2,1024]"}
 
@@ -38,7 +39,7 @@ def test_pyspark_builder(spark, launcher, tmp_path):
 
 
 def test_plugin_beside_another_with_a_supplied_library(spark, launcher, tmp_path):
-    library = shutil.copy(BUILD / "dist" / "libfiresteel.so", tmp_path)
+    library = shutil.copy(JARS / "libfiresteel.so", tmp_path)
     conf = {
         **CLUSTER,
         **metrics_in(tmp_path),
@@ -122,6 +123,12 @@ def test_bad_library_stops_start_up(spark, launcher, tmp_path, source, cause):
         compiler = ["cc", "-shared", "-xc", "-", "-o", library]
         subprocess.run(compiler, input=source, text=True, check=True)
     assert cause in launcher.submit("cache_words.py", jars=[spark.jar, library], succeeds=False)
+
+
+def test_platform_without_a_library_is_told_how_to_build_one(launcher):
+    conf = {"spark.driver.extraJavaOptions": "-Dos.arch=riscv64"}
+    output = launcher.submit("cache_words.py", conf, succeeds=False)
+    assert "no native library for linux-riscv64. Run `cargo build --release`" in output
 
 
 def test_wrong_jar_names_the_right_one(spark, launcher):

@@ -1,0 +1,85 @@
+"""Runs Firesteel wherever docs/install.md says that it runs."""
+
+from __future__ import annotations
+
+import shutil
+
+from devtools import native, packages
+from devtools.checks import pytest
+from devtools.spark import NEWEST, OLDEST, Spark
+from devtools.toolchain import BUILD, conda, run, system_program
+
+JDKS = {
+    "3.5.0": ["8"],
+    OLDEST.version: ["11", "17"],
+    "4.0.5": ["17", "21"],
+    "4.1.4": ["17", "21"],
+    "4.2.1": ["17", "21", "25"],
+    NEWEST.version: ["17", "21", "25"],
+}
+# The suites that depend most on the JDK, and on Spark's internals.
+FOR_EACH_JDK = "ObjectsSuite or CollectionsSuite or GoldenSuite"
+FOR_EACH_SPARK = "LevelsSuite or FaultsSuite or TypesSuite or CountsSuite or test_connect"
+# The least that the jars promise to run on: no SSE4 or AVX, and Armv8.0.
+BASELINES = {"x86_64": ("qemu64", "linux-64"), "aarch64": ("cortex-a53", "linux-aarch64")}
+
+
+def _versions() -> None:
+    cells = [Spark(version, java) for version, releases in JDKS.items() for java in releases]
+    pytest(cells, "-n2", "tests/matrix/test_tour.py")
+    # The tests of the serializer have records, which older JDKs cannot load.
+    pytest([cell for cell in cells if cell.java not in ("8", "11")], "-n2", "-k", FOR_EACH_JDK)
+    pytest(
+        [Spark(version, java[-1]) for version, java in JDKS.items()], "-n2", "-k", FOR_EACH_SPARK
+    )
+
+
+def _clusters() -> None:
+    pytest([OLDEST, NEWEST], "tests/matrix/test_clusters.py", "-s")
+
+
+def _packages() -> None:
+    pytest([OLDEST, NEWEST], "tests/matrix/test_packages.py")
+
+
+def _processors() -> None:
+    """The Rust tests under qemu, on the oldest glibc. Each reads what the other has written."""
+    system_program("qemu-user", "qemu-aarch64")
+    exchange = BUILD / "interchange"
+    shutil.rmtree(exchange, ignore_errors=True)
+    exchange.mkdir()
+    shared = {"FIRESTEEL_INTERCHANGE": str(exchange)}
+    here = ["cargo", "test", "-q", "--locked", "--test=codec", "any_processor"]
+    run(*here, env=shared)
+    for processor, (model, platform) in BASELINES.items():
+        target = native.target_of(processor)
+        runner = _emulator(processor, model, platform)
+        env = {**native.cargo_env(target), **shared}
+        env[f"CARGO_TARGET_{target.upper().replace('-', '_')}_RUNNER"] = runner
+        # The tests of resident memory would measure the emulator's.
+        tests = ["--lib", "--test=codec", "--test=store", "--test=policy"]
+        options = ["-q", "--locked", f"--target={target}.{native.GLIBC}", *tests]
+        run("cargo-zigbuild", "test", *options, env=env)
+    run(*here, env=shared)
+    mac = "aarch64-apple-darwin"
+    run("cargo-zigbuild", "check", "-q", "--locked", f"--target={mac}", env=native.cargo_env(mac))
+
+
+def _emulator(processor: str, model: str, platform: str) -> str:
+    glibc = conda(f"glibc-{processor}", "--no-deps", f"sysroot_{platform}={native.GLIBC}")
+    root = glibc / f"{processor}-conda-linux-gnu" / "sysroot"
+    return f"qemu-{processor} -cpu {model} -L {root} -E LD_LIBRARY_PATH={root}/lib64"
+
+
+PARTS = {
+    "versions": _versions,
+    "clusters": _clusters,
+    "packages": _packages,
+    "processors": _processors,
+}
+
+
+def run_parts(only: str | None) -> None:
+    packages.dist("stageTests", "stageUpstream", "stageYarn")
+    for name in [only] if only else PARTS:
+        PARTS[name]()

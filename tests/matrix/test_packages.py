@@ -1,0 +1,50 @@
+"""Each package as a user installs it, away from the checkout."""
+
+import shutil
+import zipfile
+
+import pytest
+
+from devtools import native, packages
+from devtools.toolchain import ROOT, python_tool, run
+
+CLUSTER = {"spark.master": "local-cluster[2,1,1024]"}
+
+
+@pytest.fixture(scope="module", params=["wheel", "git"])
+def installed(request, tmp_path_factory):
+    site = tmp_path_factory.mktemp(request.param)
+    source = {"wheel": next(packages.DIST.glob("*.whl")), "git": f"git+{ROOT.as_uri()}"}
+    run(python_tool("pip"), "install", "-q", "--target", site, source[request.param])
+    return site
+
+
+@pytest.fixture(scope="module")
+def repository(tmp_path_factory):
+    directory = tmp_path_factory.mktemp("repository")
+    packages.publish(directory)
+    return directory
+
+
+def test_pip(spark, launcher, installed):
+    (jar,) = installed.glob(f"firesteel/jars/firesteel-{spark.line}_*.jar")
+    bundled = {f"dev/firesteel/native/linux-{name}/libfiresteel.so" for name in native.PROCESSORS}
+    assert bundled <= set(zipfile.ZipFile(jar).namelist())
+    job = shutil.copy(ROOT / "tests/spark/jobs/configured.py", launcher.directory)
+    env = {"PYTHONPATH": f"{installed}:{launcher.python_path['PYTHONPATH']}"}
+    assert "native bytes" in launcher.run([python_tool("python"), job], env=env)
+
+
+def test_maven(spark, launcher, repository):
+    name, version = spark.jar.stem.rsplit("-", 1)
+    published = repository / "dev/firesteel" / name / version / spark.jar.stem
+    assert "dev/firesteel/Firesteel.scala" in zipfile.ZipFile(f"{published}-sources.jar").namelist()
+    # Ivy asks this repository alone.
+    settings = launcher.directory / "ivy.xml"
+    settings.write_text(
+        '<ivysettings><settings defaultResolver="only"/><resolvers>'
+        f'<ibiblio name="only" m2compatible="true" root="{repository.as_uri()}"/>'
+        "</resolvers></ivysettings>"
+    )
+    conf = {**CLUSTER, "spark.jars.ivy": launcher.directory, "spark.jars.ivySettings": settings}
+    assert launcher.tour(conf, "--packages", f"dev.firesteel:{name}:{version}")["blocks"] > 0
