@@ -1,0 +1,29 @@
+"""The manual's Python runs, and its links lead somewhere."""
+
+import re
+
+from devtools.toolchain import ROOT
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def test_snippets_run(spark, launcher, tmp_path):
+    snippets = [
+        code for page in PAGES for code in re.findall(r"(?s)```python\n(.*?)```", page.read_text())
+    ]
+    for index, code in enumerate(snippets):
+        (tmp_path / f"snippet{index}.py").write_text(code)
+    output = launcher.submit("snippets.py", {"spark.submit.pyFiles": spark.jar})
+    assert f"ran {len(snippets)} snippets" in output and len(snippets) > 4
+
+
+def test_links_lead_somewhere():
+    for page in PAGES:
+        for target, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text()):
+            path = page.parent / target if target else page
+            assert path.exists(), f"{page.name}: {target}"
+            if anchor:
+                headings = re.findall(r"(?m)^#+ (.+)", path.read_text().lower())
+                assert anchor in [
+                    re.sub(r"[^\w -]", "", text).replace(" ", "-") for text in headings
+                ], page.name
