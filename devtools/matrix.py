@@ -19,7 +19,9 @@ JDKS = {
 }
 # The suites that depend most on the JDK, and on Spark's internals.
 FOR_EACH_JDK = "ObjectsSuite or CollectionsSuite or GoldenSuite"
-FOR_EACH_SPARK = "LevelsSuite or FaultsSuite or TypesSuite or CountsSuite or test_connect"
+FOR_EACH_SPARK = (
+    "LevelsSuite or FaultsSuite or TypesSuite or FileVectorsSuite or CountsSuite or test_connect"
+)
 # The least that the jars promise to run on: no SSE4 or AVX, and Armv8.0.
 BASELINES = {"x86_64": ("qemu64", "linux-64"), "aarch64": ("cortex-a53", "linux-aarch64")}
 

@@ -212,6 +212,18 @@ private[firesteel] final class BlobColumn extends Column(5) {
     System.arraycopy(bytes, from, data, start, length)
   }
 
+  def addJoined(joined: Array[Byte], values: Int)(lengthOf: Int => Int): Unit = {
+    reserve(values)
+    val first = count
+    add(joined, 0, joined.length)
+    var index = 0
+    while (index < values) {
+      offsets(first + index + 1) = offsets(first + index) + lengthOf(index)
+      index += 1
+    }
+    count = first + values
+  }
+
   def codesOrNull: Array[Int] = if (entries < 0) null else codes
 
   def entryOf(index: Int): Int = if (entries < 0) index else codes(index)

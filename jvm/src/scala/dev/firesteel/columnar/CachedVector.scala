@@ -48,6 +48,9 @@ private[columnar] final class CachedVector(val layout: Layout, firstColumn: Int,
   /** Null unless strings have a dictionary. */
   private[this] var codes: Array[Int] = _
 
+  /** A dictionary's strings made so far, or null. Spark 4 fences memory for each one that it makes. */
+  private[this] var strings: Array[UTF8String] = _
+
   def withDescendants: Seq[CachedVector] = this +: children.toSeq.flatMap(_.withDescendants)
 
   def size: Int = length
@@ -92,6 +95,7 @@ private[columnar] final class CachedVector(val layout: Layout, firstColumn: Int,
         bytes = blobs.data
         offsets = blobs.offsets
         codes = blobs.codesOrNull
+        strings = if (codes == null) null else new Array[UTF8String](blobs.entries)
     }
     columns.lift(2).foreach(column => highs = column.asInstanceOf[LongColumn].values)
     val inChildren = if (layout.hasItems) sumLengths() else count
@@ -157,10 +161,14 @@ private[columnar] final class CachedVector(val layout: Layout, firstColumn: Int,
 
   override def getUTF8String(row: Int): UTF8String =
     if (isNullAt(row)) null
+    else if (strings == null) stringOf(entryOf(row))
     else {
-      val entry = entryOf(row)
-      UTF8String.fromBytes(bytes, offsets(entry), offsets(entry + 1) - offsets(entry))
+      val entry = codes(row)
+      if (strings(entry) == null) strings(entry) = stringOf(entry)
+      strings(entry)
     }
+
+  private def stringOf(entry: Int) = UTF8String.fromBytes(bytes, offsets(entry), offsets(entry + 1) - offsets(entry))
 
   override def getBinary(row: Int): Array[Byte] =
     if (isNullAt(row)) null else copyOfRange(bytes, offsets(entryOf(row)), offsets(entryOf(row) + 1))

@@ -32,7 +32,7 @@ private[columnar] final class TableWriter(types: Seq[DataType], maxRows: Int, co
 
   def fromVectors(input: Iterator[ColumnarBatch]): Iterator[CachedBatch] = {
     val (flat, others) = builders.zipWithIndex.partition(_._1.layout.isFlat)
-    val appender = if (others.isEmpty) None else Some(RowAppender.generate(others))
+    lazy val appender = RowAppender.generate(others)
     var source: ColumnarBatch = null
     var (taken, available) = (0, 0)
     // A dictionary lets a small vector hold huge values, so runs start short and follow the rows' size.
@@ -46,8 +46,12 @@ private[columnar] final class TableWriter(types: Seq[DataType], maxRows: Int, co
         }
         val (start, count) = (taken, math.min(math.min(available - taken, maxRows - rows), run))
         val (batch, before) = (source, bytes)
-        for ((builder, ordinal) <- flat) FlatCopy(batch.column(ordinal), start, start + count, builder)
-        appender.foreach(append(_, batch, start, start + count))
+        val byColumn = others.forall { case (builder, ordinal) =>
+          VectorCopy.takes(batch.column(ordinal), builder.layout)
+        }
+        for ((builder, ordinal) <- if (byColumn) flat ++ others else flat)
+          VectorCopy(batch.column(ordinal), start, start + count, builder)
+        if (!byColumn) append(appender, batch, start, start + count)
         taken += count
         rows += count
         if (count > 0) run = math.min(MaxBytes * count / (bytes - before + 1) + 1, maxRows.toLong).toInt

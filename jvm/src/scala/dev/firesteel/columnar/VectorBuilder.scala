@@ -58,6 +58,12 @@ private[columnar] final class VectorBuilder(val layout: Layout, tally: Tally) {
     tally.bytes += value.length
   }
 
+  /** Adds `count` values that lie end to end. */
+  def addJoined(joined: Array[Byte], count: Int)(lengthOf: Int => Int): Unit = {
+    blobs.addJoined(joined, count)(lengthOf)
+    tally.bytes += joined.length
+  }
+
   def addDecimal(value: Decimal): Unit = {
     val declared = layout.dataType.asInstanceOf[DecimalType]
     if (value.scale != declared.scale) {
@@ -83,6 +89,8 @@ private[columnar] final class VectorBuilder(val layout: Layout, tally: Tally) {
 
   /** Begins a value whose parts then go to the children. */
   def addStruct(): Unit = structs += 1
+
+  def addStructs(count: Int): Unit = structs += count
 
   def addNull(): Unit = {
     if (kind != Nulls) {
