@@ -44,15 +44,22 @@ pub fn resize(map: &mut MmapMut, length: usize, keep: usize) -> io::Result<()> {
 
 /// Faults a range in with one call instead of one trap a page.
 #[cfg(target_os = "linux")]
-pub fn populate(map: &MmapMut, range: std::ops::Range<usize>, huge: bool) {
-    use memmap2::Advice;
+pub fn populate(map: &MmapMut, range: std::ops::Range<usize>) {
     // Older kernels refuse this advice, and then fault the pages in as they are written.
-    _ = map.advise(if huge { Advice::HugePage } else { Advice::NoHugePage });
-    _ = map.advise_range(Advice::PopulateWrite, range.start, range.len());
+    _ = map.advise_range(memmap2::Advice::PopulateWrite, range.start, range.len());
 }
 
 #[cfg(not(target_os = "linux"))]
-pub fn populate(_map: &MmapMut, _range: std::ops::Range<usize>, _huge: bool) {}
+pub fn populate(_map: &MmapMut, _range: std::ops::Range<usize>) {}
+
+/// It locks the whole address space, so call it only for a change.
+#[cfg(target_os = "linux")]
+pub fn allow_huge(map: &MmapMut, huge: bool) {
+    _ = map.advise(if huge { memmap2::Advice::HugePage } else { memmap2::Advice::NoHugePage });
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn allow_huge(_map: &MmapMut, _huge: bool) {}
 
 /// Notes bytes freed to the C heap, which glibc would otherwise keep for the life of the process.
 #[cfg(all(target_os = "linux", target_env = "gnu"))]

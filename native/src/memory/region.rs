@@ -6,6 +6,8 @@ use super::{Charge, Gauge, pages};
 
 /// Smaller regions live on the C heap, where rounding up to a page would waste too much.
 const MIN_MAPPED_PAGES: usize = 64;
+/// Addresses cost nothing, and moving a mapping stalls every thread that is faulting pages in.
+const FIRST_RESERVE: usize = 64 << 20;
 /// Linux allows a process 65,530 mappings by default, and the JVM dies if it cannot get one.
 static MAPPINGS: LazyLock<Arc<Gauge>> = LazyLock::new(|| Gauge::new(24_000));
 
@@ -63,8 +65,10 @@ impl Region {
                 None if bytes.try_reserve_exact(capacity - bytes.len()).is_err() => return false,
                 None => {}
                 Some(slot) => {
-                    let Ok(mut map) = MmapMut::map_anon(capacity) else { return false };
-                    pages::populate(&map, 0..0, false);
+                    let Ok(mut map) = MmapMut::map_anon(capacity.max(FIRST_RESERVE)) else {
+                        return false;
+                    };
+                    pages::allow_huge(&map, false);
                     map[..bytes.len()].copy_from_slice(bytes);
                     self.backing = Backing::Mapped { map, length: bytes.len(), _slot: slot };
                     resident = 0;
@@ -76,7 +80,10 @@ impl Region {
             if capacity > map.len() && pages::resize(map, reserve, *length).is_err() {
                 return false;
             }
-            pages::populate(map, resident..capacity, huge_step(capacity).is_some());
+            if huge_step(resident).is_none() && huge_step(capacity).is_some() {
+                pages::allow_huge(map, true);
+            }
+            pages::populate(map, resident..capacity);
         }
         self.capacity = capacity;
         true
