@@ -112,7 +112,8 @@ import org.apache.spark.{SparkConf, TaskContext}
   }
 
   /** One block's dealings with the pool, from its first byte to its eviction. */
-  final class Tenancy private[Residents] (id: RDDBlockId, toDisk: Boolean, build: Option[Build]) extends Pool {
+  final class Tenancy private[Residents] (id: RDDBlockId, toDisk: Boolean, private var build: Option[Build])
+      extends Pool {
     private val group = build.fold(unlimited)(_.group)
     private var asked = 0L
     private var stored: StoredBlock = _
@@ -143,6 +144,7 @@ import org.apache.spark.{SparkConf, TaskContext}
       if (toDisk) diskBound += block.length
       residents(id) = this
       ranking.admit(id, block.footprint, build.map(_.nanos), toDisk, group.number)
+      build = None // It holds the task, and the task's own copy of the whole lineage.
       Residents.this.writeAhead()
     }
 

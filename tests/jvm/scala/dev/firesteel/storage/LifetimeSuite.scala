@@ -6,6 +6,7 @@ import java.nio.file.{Files, Paths}
 import dev.firesteel.bench.Measure
 import dev.firesteel.plugin.Installation
 import dev.firesteel.{Held, SparkSuite}
+import org.apache.spark.sql.{Encoders, SparkSession}
 import org.apache.spark.storage.RDDBlockId
 import org.apache.spark.storage.StorageLevel._
 import org.apache.spark.{SparkEnv, SparkException}
@@ -34,6 +35,23 @@ class LifetimeSuite extends SparkSuite {
       assert(installation.usage == Held.Nothing.usage)
       assert(!proc("maps").contains("/rdd_"))
       assert(Files.walk(directory.toPath).noneMatch(_.getFileName.toString.startsWith("rdd_")))
+    }
+  }
+
+  test("a block keeps nothing of the task that built it") {
+    withSpark("local[1]") { sc =>
+      val spark = SparkSession.builder().getOrCreate()
+      val ballast = new Array[Byte](1 << 20)
+      val numbers = sc.range(0, 30, 1, 30).map(_ + ballast.length)
+      def fill() = {
+        for (level <- Seq(MEMORY_ONLY_SER, DISK_ONLY)) numbers.map(identity).persist(level).count()
+        spark.createDataset(numbers.map(Long.box))(Encoders.LONG).cache().count()
+      }
+      fill()
+      val before = Measure.liveHeap
+      fill()
+      assert(Held.here.usage.blocks >= 90)
+      assert(Measure.liveHeap - before < (15 << 20))
     }
   }
 
