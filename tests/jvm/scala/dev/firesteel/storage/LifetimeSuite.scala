@@ -43,15 +43,20 @@ class LifetimeSuite extends SparkSuite {
       val spark = SparkSession.builder().getOrCreate()
       val ballast = new Array[Byte](1 << 20)
       val numbers = sc.range(0, 30, 1, 30).map(_ + ballast.length)
+      val rdds = scala.collection.mutable.Buffer.empty[AnyRef]
       def fill() = {
-        for (level <- Seq(MEMORY_ONLY_SER, DISK_ONLY)) numbers.map(identity).persist(level).count()
+        for (level <- Seq(MEMORY_ONLY_SER, DISK_ONLY)) {
+          val cached = numbers.map(identity).persist(level)
+          cached.count()
+          rdds += cached
+        }
         spark.createDataset(numbers.map(Long.box))(Encoders.LONG).cache().count()
       }
       fill()
       val before = Measure.liveHeap
       fill()
-      assert(Held.here.usage.blocks >= 90)
       assert(Measure.liveHeap - before < (15 << 20))
+      assert(Held.here.usage.blocks == 120 && rdds.size == 4)
     }
   }
 
