@@ -172,6 +172,7 @@ fn encode_dictionary<T: Int>(values: &[T], bits: f32, nesting: u32, out: &mut Ve
 }
 
 /// Finds a factor shared by all values: whole seconds in microseconds, or floats widened to doubles.
+#[inline(always)]
 fn common_factor<T: Int>(values: &[T]) -> Option<(i64, Vec<T>)> {
     const MIN_FACTOR: u64 = 4;
     let mut factor = 0u64;
@@ -186,17 +187,20 @@ fn common_factor<T: Int>(values: &[T]) -> Option<(i64, Vec<T>)> {
     }
     let factor = i64::try_from(factor).ok().filter(|&factor| factor != 0)?;
     // Exact division is a shift and a product with the odd part's inverse modulo 2^64.
+    // Any value that the odd part does not divide gives a quotient out of range.
     let shift = factor.trailing_zeros();
     let odd = factor >> shift;
     let inverse = (0..5).fold(odd, |x, _| x.wrapping_mul(2i64.wrapping_sub(odd.wrapping_mul(x))));
-    let mut exact = true;
-    let quotients = values.iter().map(|value| {
+    let (least, most) = (i64::MIN / factor, i64::MAX / factor);
+    let mut quotients = vec![T::zeroed(); values.len()];
+    let (mut remainders, mut strays) = (0, 0);
+    for (slot, value) in quotients.iter_mut().zip(values) {
         let quotient = (value.wide() >> shift).wrapping_mul(inverse);
-        exact &= quotient.checked_mul(factor) == Some(value.wide());
-        T::narrow(quotient)
-    });
-    let quotients = quotients.collect();
-    exact.then_some((factor, quotients))
+        remainders |= value.wide();
+        strays += usize::from((quotient < least) | (quotient > most));
+        *slot = T::narrow(quotient);
+    }
+    (strays == 0 && remainders.trailing_zeros() >= shift).then_some((factor, quotients))
 }
 
 fn decode_part<T: Int>(input: &mut Cursor, nesting: u32, count: usize) -> Result<Vec<T>> {

@@ -17,6 +17,8 @@ private[columnar] final class TableWriter(types: Seq[DataType], maxRows: Int, co
   private[this] val statistics = new Statistics
   private[this] val group = new ColumnGroup((statistics.columns ++ builders.flatMap(_.columns)).toArray)
   private[this] val rowBytes = builders.map(_.layout.fixedBytes.toLong).sum
+  // Columns are encoded one at a time, and a larger one would outgrow the buffers that a thread keeps.
+  private[this] val maxBytes = math.min(math.max(types.size, 4) * BytesPerColumn, MaxBytes)
   private[this] var rows = 0
 
   def fromRows(input: Iterator[InternalRow]): Iterator[CachedBatch] = {
@@ -54,7 +56,7 @@ private[columnar] final class TableWriter(types: Seq[DataType], maxRows: Int, co
         if (!byColumn) append(appender, batch, start, start + count)
         taken += count
         rows += count
-        if (count > 0) run = math.min(MaxBytes * count / (bytes - before + 1) + 1, maxRows.toLong).toInt
+        if (count > 0) run = math.min(maxBytes * count / (bytes - before + 1) + 1, maxRows.toLong).toInt
       }
     }
   }
@@ -69,7 +71,7 @@ private[columnar] final class TableWriter(types: Seq[DataType], maxRows: Int, co
 
   private def bytes: Long = tally.bytes + rows * rowBytes
 
-  private def isFull: Boolean = rows >= maxRows || bytes >= MaxBytes
+  private def isFull: Boolean = rows >= maxRows || bytes >= maxBytes
 
   private def batches(fill: () => Unit): Iterator[CachedBatch] =
     Iterator.continually(fill()).takeWhile(_ => rows > 0).map(_ => encode())
@@ -87,5 +89,6 @@ private[columnar] final class TableWriter(types: Seq[DataType], maxRows: Int, co
 
 private object TableWriter {
   private final val MaxBytes = 4L << 20
+  private final val BytesPerColumn = 256L << 10
   private final val FirstRun = 8
 }
