@@ -17,6 +17,8 @@ JDKS = {
     "4.2.1": ["17", "21", "25"],
     NEWEST.version: ["17", "21", "25"],
 }
+# Only checked for having all that the jar calls.
+EARLIEST = ["4.0.0", "4.1.0", "4.2.0"]
 # The suites that depend most on the JDK, and on Spark's internals.
 FOR_EACH_JDK = "ObjectsSuite or CollectionsSuite or GoldenSuite"
 FOR_EACH_SPARK = (
@@ -27,6 +29,7 @@ BASELINES = {"x86_64": ("qemu64", "linux-64"), "aarch64": ("cortex-a53", "linux-
 
 
 def _versions() -> None:
+    pytest([*map(Spark, [*JDKS, *EARLIEST])], "-n2", "tests/matrix/test_linkage.py")
     cells = [Spark(version, java) for version, releases in JDKS.items() for java in releases]
     pytest(cells, "-n2", "tests/matrix/test_tour.py")
     # The tests of the serializer have records, which older JDKs cannot load.

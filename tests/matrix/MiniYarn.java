@@ -7,6 +7,13 @@ import org.apache.hadoop.yarn.server.MiniYARNCluster;
 /** Runs YARN until it is killed, and writes its yarn-site.xml into the directory given. */
 public final class MiniYarn {
   public static void main(String[] args) throws Exception {
+    // Or YARN's own threads would keep the JVM up after a failed start.
+    Thread.currentThread()
+        .setUncaughtExceptionHandler(
+            (thread, failure) -> {
+              failure.printStackTrace();
+              System.exit(1);
+            });
     YarnConfiguration conf = new YarnConfiguration();
     conf.set(YarnConfiguration.RM_BIND_HOST, "127.0.0.1");
     conf.set(YarnConfiguration.NM_BIND_HOST, "127.0.0.1");

@@ -46,6 +46,8 @@ def test_standalone(launcher, standalone, mode):
         "spark.submit.deployMode": mode,
         "spark.cores.max": 2,
         "spark.standalone.submit.waitAppCompletion": "true",
+        # A worker of Spark 3.5 starts a driver without them, and Spark itself then fails on JDK 17.
+        "spark.driver.extraJavaOptions": " ".join(OPENED_PACKAGES),
     }
     seen = launcher.tour(conf)
     assert seen["blocks"] > 0 and seen["mode"] == mode

@@ -42,8 +42,8 @@ object Tour {
     table.cache()
     for (_ <- 1 to 2) assert(answer() == uncached)
 
-    if (args(1).toInt > 0) overfill(sc, args(1).toInt)
     val blocks = everywhere(sc)(() => Installation.active.get.usage.blocks)
+    if (args(1).toInt > 0) overfill(sc, args(1).toInt)
     val hits = Firesteel.report(spark).totals.get("hits")
     Firesteel.release(spark, "*")
     await("all memory to be freed")(everywhere(sc)(() => Installation.active.get.usage.memoryBytes).forall(_ == 0))

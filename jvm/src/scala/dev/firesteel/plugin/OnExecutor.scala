@@ -1,5 +1,7 @@
 package dev.firesteel.plugin
 
+import java.util.concurrent.atomic.AtomicBoolean
+
 import dev.firesteel.governance.Harmless
 import dev.firesteel.serializer.row.ClassRegistry
 import dev.firesteel.util.Message
@@ -26,13 +28,16 @@ private[firesteel] final class OnExecutor extends ExecutorPlugin {
 
   override def onTaskStart(): Unit = for (installed <- installation; (inbox, driver) <- ledger) {
     installed.meter.begin(TaskContext.get())
+    // Spark 3.5.0 has no `isFailed`. These listeners run before those of completion.
+    val failed = new AtomicBoolean
+    TaskContext.get().addTaskFailureListener((_, _) => failed.set(true))
     // The first listener to be added is the last to run.
     TaskContext.get().addTaskCompletionListener[Unit] { task =>
       Harmless("report on a task") {
         for (letter <- installed.meter.finish(task).map(_.toBytes)) {
           // Spark drops the accumulators of many a task that does not succeed.
           if (task.isInterrupted()) driver.send(OnExecutor.Report(letter))
-          else if (task.isFailed()) driver.ask(OnExecutor.Report(letter))
+          else if (failed.get) driver.ask(OnExecutor.Report(letter))
           else installed.seams.mail.post(task, inbox, letter)
         }
       }
