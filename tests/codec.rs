@@ -124,7 +124,8 @@ proptest! {
 fn one_value_that_lacks_the_common_factor_is_kept() {
     for factor in [4, 5, 12, 1_000_000, 1 << 29, (1 << 40) + 1] {
         for stray in [1, -1, 2, factor / 2, factor + 1, i64::MIN, i64::MAX] {
-            let mut values: Vec<i64> = (0..1000).map(|n| (n * 7919 % 1009 - 500) * factor).collect();
+            let mut values: Vec<i64> =
+                (0..1000).map(|n| (n * 7919 % 1009 - 500) * factor).collect();
             values[1] = stray; // Where the sample does not look.
             assert_round_trip(&Owned::Longs(values));
         }

@@ -8,9 +8,12 @@ import java.{util => ju}
 import scala.collection.{immutable, mutable}
 
 import dev.firesteel.frame.Frame
+import org.apache.spark.sql.catalyst.expressions.GenericRowWithSchema
+import org.apache.spark.sql.types.StructType
 
 /** Streams that a release wrote must open in every later one. Never rewrite the files or change these records. */
 class GoldenSuite extends RoundTrips {
+  private val schema = StructType.fromDDL("a int comment 'first', b string, c array<struct<d: decimal(5, 2)>>")
   private val values: Seq[Any] = Seq[Any](
     null,
     "text",
@@ -82,7 +85,8 @@ class GoldenSuite extends RoundTrips {
     java.math.BigInteger.TEN.pow(30),
     BigDecimal("1.25"),
     org.apache.avro.Schema.create(org.apache.avro.Schema.Type.INT),
-    org.apache.spark.sql.types.StructType.fromDDL("a int"),
+    schema,
+    new GenericRowWithSchema(Array[Any](1, "b", null), schema),
     Dog("a", 1),
     Fish,
     JavaSamples.point(3, "x"),
@@ -133,6 +137,7 @@ class GoldenSuite extends RoundTrips {
     for ((copy, record) <- copies.zip(records)) {
       assert(ju.Objects.deepEquals(copy, record) && (record == null || copy.getClass == record.getClass), s"$record")
     }
+    assert(copies.collect { case row: GenericRowWithSchema => row.getAs[String]("b") } == Seq("b"))
     assert(Some(copies.last).collect { case (first: AnyRef, second: AnyRef) => first eq second }.get)
   }
 

@@ -13,6 +13,9 @@ import dev.firesteel.bridge.Jdk
 private[firesteel] object FieldCodecs {
   private val lookup = MethodHandles.lookup
 
+  /** Each Spark release gives these other lazy values, which must not keep a checkpoint of rows from opening. */
+  private val SchemaParts = Set("StructType", "StructField", "Metadata").map("org.apache.spark.sql.types." + _)
+
   /** `cls` and its superclasses below `Object`, topmost first. */
   def lineage(cls: Class[_]): List[Class[_]] =
     Iterator.iterate[Class[_]](cls)(_.getSuperclass).takeWhile(_.getSuperclass != null).toList.reverse
@@ -36,7 +39,8 @@ private[firesteel] object FieldCodecs {
     // A specialised pair inherits generic fields, and leaves them null.
     def isShadowed(field: Field) =
       field.getDeclaringClass == classOf[(_, _)] && fields.exists(_.getName.startsWith(field.getName + "$mc"))
-    inStoredOrder(fields.filterNot(isShadowed))(_.getName, _.getType)
+    def isDerived(field: Field) = SchemaParts(cls.getName) && !Modifier.isFinal(field.getModifiers)
+    inStoredOrder(fields.filterNot(isShadowed).filterNot(isDerived))(_.getName, _.getType)
   }
 
   def plain(cls: Class[_], id: Option[Descriptor]): Codec = {
