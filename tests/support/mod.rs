@@ -123,7 +123,8 @@ pub fn samples(count: usize) -> Vec<Sample> {
             Owned::doubles(draw(count, |r| f64::from(r.u32(..99_999)) * 0.01)),
         ),
         sample("float ratings", 6.3, Owned::floats(draw(count, |r| f32::from(r.u8(..50)) / 10.0))),
-        sample("random doubles", 64.1, Owned::doubles(draw(count, |r| r.f64().ln() + 0.7))),
+        // A square root is the same under every C library, which a logarithm is not.
+        sample("random doubles", 64.1, Owned::doubles(draw(count, |r| r.f64().sqrt() - 0.7))),
         sample("categories", 4.4, Owned::strings(draw(count, word))),
         sample("hex ids", 128.2, Owned::strings(draw(count, |r| format!("{:032x}", r.u128(..))))),
         sample(
