@@ -43,10 +43,49 @@ fn no_trace_falls_behind_lru_or_far_behind_the_optimum() {
         assert!(ours.max(lru) <= best, "{}", trace.name);
         let figures = format!("{}: {ours}, LRU {lru}, optimum {best}", trace.name);
         assert!(ours * 100 >= lru * 98, "{figures}");
-        // Independent reads cannot be foreseen, and there a fixed set is the most to aim for.
-        let is_random = trace.name.starts_with("Zipf");
-        let floor = if is_random { optimum::saved_by_fixed_set(&trace) * 85 } else { best * 95 };
+        // A fixed set is the most to aim for where reads are independent, and where the optimum
+        // gains by evicting a block for its sibling, which Spark forbids.
+        let is_out_of_reach = trace.name.starts_with("Zipf") || trace.name.ends_with("read twice");
+        let floor =
+            if is_out_of_reach { optimum::saved_by_fixed_set(&trace) * 85 } else { best * 95 };
         assert!(ours * 100 >= floor, "{figures}");
+    }
+}
+
+/// Two executors. A task goes where its block is, and otherwise to either.
+struct Cluster([Cache; 2], fastrand::Rng);
+
+impl Cluster {
+    /// Reads a whole dataset, and returns the misses.
+    fn scan(&mut self, dataset: u32, partitions: u32, millis: u64) -> usize {
+        let missed = |&key: &Key| {
+            let holder = self.0.iter().position(|cache| cache.held.contains(&key));
+            !self.0[holder.unwrap_or_else(|| self.1.usize(..2))].read(key, millis * 1_000_000)
+        };
+        (0..partitions).map(|partition| key(dataset, partition)).filter(missed).count()
+    }
+
+    fn unpersist(&mut self, datasets: std::ops::Range<u32>) {
+        for Cache { ranking, held, .. } in &mut self.0 {
+            held.extract_if(|key| datasets.contains(&key.dataset))
+                .for_each(|key| ranking.leave(key));
+            datasets.clone().for_each(|dataset| ranking.forget(dataset));
+        }
+    }
+}
+
+#[test]
+fn a_hot_set_is_in_after_three_passes_whatever_earlier_jobs_taught() {
+    for seed in 0..20 {
+        let caches = [(); 2].map(|()| Cache::new(Order::Value, 16));
+        let mut cluster = Cluster(caches, fastrand::Rng::with_seed(seed));
+        (0..18).for_each(|turn| _ = cluster.scan(turn % 3, 17, 13));
+        cluster.unpersist(0..3);
+        (3..6).for_each(|dataset| _ = cluster.scan(dataset, 40, 3));
+        cluster.unpersist(3..6);
+        (0..2).for_each(|_| _ = cluster.scan(6, 40, 13));
+        let misses = [(); 5].map(|()| cluster.scan(7, 16, 13));
+        assert_eq!(misses[3..], [0, 0], "seed {seed}: {misses:?}");
     }
 }
 

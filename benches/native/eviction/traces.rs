@@ -49,6 +49,15 @@ pub fn all(seed: u64) -> Vec<Trace> {
     });
     let flooded =
         (0..30).flat_map(|round| scan(0, 20, 50 * COST).chain(scan(round + 1, 300, COST)));
+    let twice = |dataset| scan(dataset, 300, COST).flat_map(|read| [read; 2]);
+    let zipped = (0..20).flat_map(|round| scan(0, 60, 50 * COST).chain(twice(round + 1)));
+    // What each phase teaches is wrong for the next: a long loop, scans, then a small hot set.
+    let changing = (0..8).flat_map(|phase| {
+        let first = phase * 7;
+        let looped = (0..9).flat_map(move |turn| scan(first + turn % 3, 50, COST));
+        let scans = (3..6).flat_map(move |turn| scan(first + turn, 100, COST));
+        looped.chain(scans).chain((0..8).flat_map(move |_| scan(first + 6, 40, COST)))
+    });
     vec![
         trace("loop at 1.5x", 96, cycle(3, 48, 20)),
         trace("loop at 3x", 80, cycle(6, 40, 20)),
@@ -58,12 +67,14 @@ pub fn all(seed: u64) -> Vec<Trace> {
         trace("shifting sets at 1.5x", 100, shifting(5)),
         trace("iterative job", 100, iterative.collect()),
         trace("costly cache among scans", 100, flooded.collect()),
+        trace("the same, read twice", 100, zipped.collect()),
+        trace("changing habits", 100, changing.collect()),
     ]
 }
 
 pub struct Cache {
     pub ranking: Ranking,
-    held: HashSet<Key>,
+    pub held: HashSet<Key>,
     capacity: usize,
 }
 

@@ -8,6 +8,7 @@ mod reuse;
 mod victims;
 
 use std::collections::{BTreeMap, HashMap};
+use std::num::NonZeroU64;
 
 use reuse::Reuse;
 pub use victims::{Demand, Request};
@@ -40,6 +41,8 @@ pub enum Exit {
 struct Entry {
     uses: u32,
     last_use: u64,
+    /// The wait between its last two uses.
+    last_wait: Option<NonZeroU64>,
     /// Zero while it is not in memory.
     bytes: u64,
     /// Nanoseconds of computing for each byte.
@@ -112,7 +115,10 @@ impl Ranking {
         let entry = dataset.blocks.entry(key.partition).or_default();
         match entry.uses {
             0 => self.known += 1,
-            uses => self.reuse.read_again(uses, self.clock - entry.last_use),
+            uses => {
+                entry.last_wait = NonZeroU64::new(self.clock - entry.last_use);
+                self.reuse.read_again(uses, self.clock - entry.last_use);
+            }
         }
         entry.uses = entry.uses.saturating_add(1);
         let previous = std::mem::replace(&mut entry.last_use, self.clock);

@@ -104,11 +104,21 @@ impl Ranking {
         };
         let value = match self.order {
             Order::LeastRecent => entry.last_use as f64,
-            Order::Value => {
-                f64::from(saved * self.reuse.rate(entry.uses, self.clock - entry.last_use))
-            }
+            Order::Value => f64::from(saved * self.rate(dataset, entry)),
         };
         Rank { priority: dataset.priority, value }
+    }
+
+    fn rate(&self, dataset: &Dataset, entry: &Entry) -> f32 {
+        let learned = self.reuse.rate(entry.uses, self.clock - entry.last_use);
+        if entry.bytes > 0 {
+            return learned;
+        }
+        // What earlier jobs taught may no longer hold, so a block that keeps coming back to be
+        // computed is taken at its own pace, if that is faster.
+        let own = entry.last_wait.map_or(0.0, |wait| 1.0 / wait.get() as f32);
+        // However soon it is read, it holds its room for the whole pass: no sibling may evict it.
+        learned.max(own).min(1.0 / (dataset.resident.len() + 1) as f32)
     }
 
     /// The least valuable of a sample of the blocks that the request may take.

@@ -50,9 +50,15 @@ class EvictionSuite
     val old = slowed(noise(sc, 40, 1), 10).persist(MEMORY_ONLY_SER)
     for (_ <- 1 to 2) old.count()
     val (fresh, computed) = counted(slowed(noise(sc, 16, 1), 10))
-    for (_ <- 1 to 6) fresh.persist(MEMORY_ONLY_SER).count()
-    val before = computed()
-    assert(fresh.count() == 16 * 64 && computed() == before)
+    def misses() = {
+      val before = computed()
+      assert(fresh.persist(MEMORY_ONLY_SER).count() == 16 * 64)
+      computed() - before
+    }
+    // The pace varies with measured costs and with where tasks land. tests/policy.rs fixes both, and checks it.
+    val passes = Iterator.continually(misses()).take(20).takeWhile(_ > 0).toVector
+    info(s"misses in each pass: ${passes.mkString(", ")}")
+    assert(misses() == 0)
   }
 
   test("a pinned cache stays, however little it is worth, and a priority gets in") {
