@@ -23,7 +23,9 @@ abstract class SparkSuite extends AnyFunSuite with Eventually {
     val conf = new SparkConf().setMaster(master).setAppName(suiteName)
     conf.set("spark.serializer", classOf[FiresteelSerializer].getName)
     settings.foreach { case (key, value) => conf.set(key, value) }
-    SparkSession.builder().config(conf).getOrCreate()
+    val spark = SparkSession.builder().config(conf).getOrCreate()
+    PersistedRdds.keep(spark.sparkContext)
+    spark
   }
 
   def withSpark[T](master: String, settings: (String, String)*)(body: SparkContext => T): T = {

@@ -25,6 +25,7 @@ object Tour {
   def main(args: Array[String]): Unit = {
     val spark = SparkSession.builder().config("spark.sql.shuffle.partitions", "3").getOrCreate()
     val sc = spark.sparkContext
+    PersistedRdds.keep(sc)
     await("two executors")(sc.getExecutorMemoryStatus.size == 3)
     val executors = everywhere(sc)(() => SparkEnv.get.executorId).toSet
 

@@ -38,7 +38,7 @@ class AdviceSuite extends SparkSuite with Reports with BeforeAndAfterAll {
   override def afterAll(): Unit = spark.stop()
 
   override def withFixture(test: NoArgTest) =
-    try keepingRdds(super.withFixture(test))
+    try super.withFixture(test)
     finally
       if (!sc.isStopped) {
         spark.catalog.clearCache()

@@ -14,8 +14,6 @@ class CountsSuite
     )
     with Reports {
 
-  override def withFixture(test: NoArgTest) = keepingRdds(super.withFixture(test))
-
   test("a fill is all misses, and each later read all hits, at every level") {
     for (level <- Seq(MEMORY_ONLY, MEMORY_ONLY_SER, MEMORY_AND_DISK_SER_2, DISK_ONLY, OFF_HEAP)) withClue(level) {
       val cached = orders(sc, 4, 500).persist(level).setName("orders")
