@@ -6,7 +6,7 @@ import argparse
 import subprocess
 from pathlib import Path
 
-from devtools import bench, checks, matrix, packages, stress
+from devtools import bench, checks, ecosystem, matrix, packages, stress
 from devtools.demo import run_demo
 from devtools.spark import NEWEST, Spark
 
@@ -45,9 +45,15 @@ def parser() -> argparse.ArgumentParser:
     everywhere.add_argument("part", nargs="?", choices=matrix.PARTS)
     everywhere.set_defaults(act=lambda options: matrix.run_parts(options.part))
 
-    fuzz = add("fuzz", help="fuzz the Rust codecs and the JVM's frame reader")
+    libraries = add("ecosystem", help="run Delta Lake, Iceberg and other libraries with Firesteel")
+    libraries.add_argument("-k", metavar="PATTERN", help="only the jobs that match, as in pytest")
+    libraries.set_defaults(act=lambda options: ecosystem.run_libraries(options.k))
+
+    fuzz = add("fuzz", help="fuzz the readers, and compare random jobs and objects with Spark's")
+    fuzz.add_argument("part", nargs="?", choices=stress.FUZZERS)
     fuzz.add_argument("--minutes", type=float, default=3, help="for each target")
-    fuzz.set_defaults(act=lambda options: stress.fuzz(options.minutes))
+    fuzz.add_argument("--spark", type=Spark.parse, action="append", metavar="VERSION")
+    fuzz.set_defaults(act=lambda options: stress.fuzz(options.part, options.minutes, options.spark))
 
     soak = add("soak", help="run the long and the heavy tests")
     soak.add_argument("--minutes", type=float, default=20, help="of random work and faults")

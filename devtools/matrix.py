@@ -9,31 +9,35 @@ from devtools.checks import pytest
 from devtools.spark import NEWEST, OLDEST, Spark
 from devtools.toolchain import BUILD, conda, run, system_program
 
+# The first and the latest patch release of each line.
 JDKS = {
     "3.5.0": ["8"],
     OLDEST.version: ["11", "17"],
+    "4.0.0": ["17"],
     "4.0.5": ["17", "21"],
+    "4.1.0": ["17"],
     "4.1.4": ["17", "21"],
+    "4.2.0": ["17"],
     "4.2.1": ["17", "21", "25"],
     NEWEST.version: ["17", "21", "25"],
 }
-# Only checked for having all that the jar calls.
-EARLIEST = ["4.0.0", "4.1.0", "4.2.0"]
 # The suites that depend most on the JDK, and on Spark's internals.
-FOR_EACH_JDK = "ObjectsSuite or CollectionsSuite or GoldenSuite"
+FOR_EACH_JDK = "ObjectsSuite or CollectionsSuite or GoldenSuite or PathsSuite or StockSerializers"
 FOR_EACH_SPARK = (
-    "LevelsSuite or FaultsSuite or TypesSuite or FileVectorsSuite or CountsSuite or test_connect"
+    "LevelsSuite or FaultsSuite or TypesSuite or FileVectorsSuite or CountsSuite or PlansSuite or "
+    "PushShuffleSuite or test_connect or test_differential"
 )
 # The least that the jars promise to run on: no SSE4 or AVX, and Armv8.0.
 BASELINES = {"x86_64": ("qemu64", "linux-64"), "aarch64": ("cortex-a53", "linux-aarch64")}
 
 
 def _versions() -> None:
-    pytest([*map(Spark, [*JDKS, *EARLIEST])], "-n2", "tests/matrix/test_linkage.py")
+    pytest([*map(Spark, JDKS)], "-n2", "tests/matrix/test_linkage.py")
     cells = [Spark(version, java) for version, releases in JDKS.items() for java in releases]
     pytest(cells, "-n2", "tests/matrix/test_tour.py")
     # The tests of the serializer have records, which older JDKs cannot load.
-    pytest([cell for cell in cells if cell.java not in ("8", "11")], "-n2", "-k", FOR_EACH_JDK)
+    newest = {(cell.line, cell.java): cell for cell in cells if cell.java not in ("8", "11")}
+    pytest([*newest.values()], "-n2", "-k", FOR_EACH_JDK)
     pytest(
         [Spark(version, java[-1]) for version, java in JDKS.items()], "-n2", "-k", FOR_EACH_SPARK
     )

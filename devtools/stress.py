@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import os
+import random
+from collections.abc import Sequence
+
 from devtools.checks import pytest
 from devtools.native import host_target
 from devtools.packages import build
-from devtools.spark import NEWEST
+from devtools.spark import NEWEST, Spark
 from devtools.toolchain import BUILD, ROOT, cached, run
 
 # Sanitizers need flags that stable Rust has, but keeps behind this switch.
@@ -13,8 +17,28 @@ UNSTABLE_RUST = {"RUSTC_BOOTSTRAP": "1"}
 CARGO_FUZZ_VERSION = "0.13.1"
 
 
-def fuzz(minutes: float) -> None:
-    """Gives each of the two Rust targets, and the JVM reader, about that long."""
+# The tests of each, which run on new seeds for as long as they are given.
+JVM_FUZZERS = {
+    "readers": "FuzzSuite or DamagedBatchesSuite",
+    "objects": "StockSerializersSuite",
+    "frames": "test_cached_answers_equal_uncached_ones",
+}
+FUZZERS = ["codecs", *JVM_FUZZERS]
+
+
+def fuzz(only: str | None, minutes: float, sparks: Sequence[Spark] | None) -> None:
+    if only in (None, "codecs"):
+        _fuzz_codecs(minutes)
+    tests = [selection for name, selection in JVM_FUZZERS.items() if only in (None, name)]
+    if tests:
+        build("stageTests", "stageUpstream")
+        first = os.environ.get("FIRESTEEL_FIRST_SEED") or str(random.randrange(10**9))
+        print(f"FIRESTEEL_FIRST_SEED={first}", flush=True)
+        env = {"FIRESTEEL_FIRST_SEED": first, "FIRESTEEL_FUZZ_MINUTES": str(minutes)}
+        pytest(sparks or [NEWEST], "-n2", "-rP", "-k", " or ".join(tests), env=env)
+
+
+def _fuzz_codecs(minutes: float) -> None:
     package = ["cargo-fuzz", "--version", CARGO_FUZZ_VERSION, "--debug", "-q"]
     tool = cached("cargo-fuzz", lambda into: run("cargo", "install", *package, "--root", into))
     work = BUILD / "fuzz"
@@ -25,8 +49,6 @@ def fuzz(minutes: float) -> None:
         options = [*limits, "-print_final_stats=1", f"-artifact_prefix={work}/"]
         command = ["run", *places, target, str(work / target), "--", *options]
         run(tool / "bin" / "cargo-fuzz", *command, env=UNSTABLE_RUST)
-    build("stageTests", "stageUpstream")
-    pytest([NEWEST], "-k", "FuzzSuite", env={"FIRESTEEL_SEEDS": str(int(minutes * 1500))})
 
 
 def sanitize() -> None:

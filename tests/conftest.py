@@ -1,4 +1,5 @@
 import json
+import re
 import socket
 import subprocess
 import time
@@ -13,8 +14,12 @@ from devtools.toolchain import ROOT, tpch
 JOBS = Path(__file__).parent / "spark" / "jobs"
 SCALA = Path(__file__).parent / "jvm" / "scala"
 # These JVMs are short-lived, and the optimising compiler would take half of their time.
-QUICK_JVMS = {"JAVA_TOOL_OPTIONS": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"}
+QUICK_JVMS = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
+LOGGING = f"-Dlog4j2.configurationFile={JOBS.with_name('log4j2.properties')}"
+JVM_OPTIONS = {"JAVA_TOOL_OPTIONS": f"{QUICK_JVMS} {LOGGING}"}
 SAMPLE = ["LevelsSuite", "ObjectsSuite", "GoldenSuite", "test_pyspark_frames"]
+# What depends most on the release of Scala.
+SAMPLE += ["AwkwardSuite", "StockSerializersSuite"]
 
 
 def pytest_addoption(parser):
@@ -42,9 +47,20 @@ class Launcher:
     def __init__(self, spark, directory):
         self.spark = spark
         self.directory = directory
-        self.env = {**spark.env, **QUICK_JVMS}
+        self.warnings = directory / "warnings.log"
+        self.expected_warnings = []
+        self.env = {**spark.env, **JVM_OPTIONS, "FIRESTEEL_TEST_WARNINGS": str(self.warnings)}
         modules = [spark.home.parent, *spark.home.glob("python/lib/py4j*.zip")]
         self.python_path = {"PYTHONPATH": ":".join(map(str, modules))}
+
+    def expect_warnings(self, *parts):
+        self.expected_warnings += parts
+
+    def unexpected_warnings(self):
+        """What any JVM logged and carried on from, as log4j2.properties selects it."""
+        text = self.warnings.read_text(errors="replace") if self.warnings.exists() else ""
+        entries = filter(None, re.split(r"(?m)^WARNING: ", text))
+        return [entry for entry in entries if not any(p in entry for p in self.expected_warnings)]
 
     def run(self, command, stdin=None, env=None, succeeds=True, timeout=1500):
         result = subprocess.run(
@@ -67,10 +83,11 @@ class Launcher:
     def serving(self, name, command, ready):
         """Runs a server, from the moment that its log says `ready`."""
         log = self.directory / f"{name}.log"
+        env = {**self.env, "FIRESTEEL_TEST_LOG_LEVEL": "info"}
         with (
             log.open("w") as output,
             subprocess.Popen(
-                command, cwd=self.directory, env=self.env, stdout=output, stderr=output
+                command, cwd=self.directory, env=env, stdout=output, stderr=output
             ) as server,
         ):
             try:
@@ -100,8 +117,7 @@ class Launcher:
         """Through spark-submit, so that classes load as they do for users."""
         staged = self.spark.staged("tests")
         jars = [self.spark.jar, *(jar for jar in staged.glob("*.jar") if jar.name != "tests.jar")]
-        logging = JOBS.with_name("log4j2.properties")
-        java = f"-Dlog4j2.configurationFile={logging} -Djava.io.tmpdir={self.directory}"
+        java = f"-Djava.io.tmpdir={self.directory}"
         conf = {"spark.driver.memory": "3g", "spark.driver.extraJavaOptions": java, **(conf or {})}
         suite = ".".join(source.relative_to(SCALA).with_suffix("").parts)
         runner = [
@@ -117,6 +133,8 @@ class Launcher:
         )
         upstream = self.spark.staged("upstream")
         env = {
+            # The suites fail tasks on purpose, so only their own report is shown.
+            "FIRESTEEL_TEST_LOG_LEVEL": "off",
             "GOLDEN_DIR": str(ROOT / "tests" / "golden"),
             "TPCH_DIR": str(tpch("0.01", "parquet")),
             "SPARK_SQL_TESTS_JAR": str(next(upstream.glob("spark-sql_*-tests.jar"))),
@@ -128,7 +146,9 @@ class Launcher:
 
 @pytest.fixture
 def launcher(spark, tmp_path):
-    return Launcher(spark, tmp_path)
+    launcher = Launcher(spark, tmp_path)
+    yield launcher
+    assert launcher.unexpected_warnings() == []
 
 
 @pytest.fixture

@@ -48,6 +48,7 @@ def test_plugin_beside_another_with_a_supplied_library(spark, launcher, tmp_path
         "spark.firesteel.memory": "100m",
         "spark.firesteel.memroy": "1g",
     }
+    launcher.expect_warnings("Unknown setting")
     jars = [spark.jar, library, spark.staged("tests") / "tests.jar"]
     output = launcher.submit("cache_words.py", conf, jars)
     assert "native pool of 100 MiB" in output and f"Library: file:{library}" in output
@@ -92,6 +93,7 @@ def test_pyspark_shuffles(launcher):
 
 def test_another_cache_serializer_stays(launcher):
     stock = "org.apache.spark.sql.execution.columnar.DefaultCachedBatchSerializer"
+    launcher.expect_warnings("do not use Firesteel's format")
     output = launcher.submit("cache_format.py", {"spark.sql.cache.serializer": stock})
     assert f"since spark.sql.cache.serializer is {stock}" in output
     assert f"Cached by {stock}" in output

@@ -27,7 +27,8 @@ def mounted(launcher, tmp_path):
     return submit
 
 
-def test_full_disk(mounted):
+def test_full_disk(launcher, mounted):
+    launcher.expect_warnings("cannot be written to disk")
     conf = {"spark.master": "local[1]", "spark.local.dir": "{}", "spark.firesteel.memory": "8m"}
     output = mounted("size=16m", "overfill.py", conf)
     assert "The answers are right" in output

@@ -95,6 +95,8 @@ fn install_handler() -> libc::sigaction {
 }
 
 extern "C" fn on_bus_error(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
+    // The interrupted code may be about to read it.
+    let interrupted = errno::errno();
     // SAFETY: the kernel passes a valid `info`.
     let address = unsafe { (*info).si_addr() } as usize;
     let end = SLOTS.iter().find_map(|slot| {
@@ -105,6 +107,7 @@ extern "C" fn on_bus_error(signal: c_int, info: *mut libc::siginfo_t, context: *
     if !end.is_some_and(|end| map_zeros(address, end)) {
         pass_on(signal, info, context);
     }
+    errno::set_errno(interrupted);
 }
 
 fn map_zeros(address: usize, end: usize) -> bool {
@@ -128,5 +131,27 @@ fn pass_on(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
             }
             handler => mem::transmute::<usize, extern "C" fn(c_int)>(handler)(signal),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use errno::{Errno, errno, set_errno};
+
+    use super::*;
+
+    extern "C" fn spoil_errno(_: c_int) {
+        set_errno(Errno(libc::ENOMEM));
+    }
+
+    #[test]
+    fn the_handler_keeps_errno() {
+        // SAFETY: the handler has the signature that `signal` asks for.
+        unsafe { libc::signal(libc::SIGBUS, spoil_errno as *const () as usize) };
+        EARLIER.get_or_init(install_handler);
+        set_errno(Errno(libc::EINTR));
+        // SAFETY: both handlers return.
+        unsafe { libc::raise(libc::SIGBUS) };
+        assert_eq!(errno(), Errno(libc::EINTR));
     }
 }

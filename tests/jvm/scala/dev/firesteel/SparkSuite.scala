@@ -14,7 +14,7 @@ import org.scalatest.concurrent.Eventually
 import org.scalatest.funsuite.AnyFunSuite
 import org.scalatest.time.{Millis, Seconds, Span}
 
-abstract class SparkSuite extends AnyFunSuite with Eventually {
+abstract class SparkSuite extends AnyFunSuite with Eventually with Warnings {
   implicit override val patienceConfig: PatienceConfig = PatienceConfig(Span(30, Seconds), Span(100, Millis))
 
   def temporaryDirectory(): File = Files.createTempDirectory("firesteel-test").toFile

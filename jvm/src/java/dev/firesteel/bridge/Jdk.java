@@ -68,6 +68,18 @@ public final class Jdk {
     else UNSAFE.putChar(owner, offset, (Character) value);
   }
 
+  /**
+   * Gives this thread the very thread-locals of {@code owner}, which must be waiting for it. Null
+   * leaves it with none.
+   */
+  public static void useThreadLocalsOf(Thread owner) throws NoSuchFieldException {
+    for (String name : new String[] {"threadLocals", "inheritableThreadLocals"}) {
+      long offset = UNSAFE.objectFieldOffset(Thread.class.getDeclaredField(name));
+      Object locals = owner == null ? null : UNSAFE.getObject(owner, offset);
+      UNSAFE.putObject(Thread.currentThread(), offset, locals);
+    }
+  }
+
   // Each of these returns null where Java serialization would find no such hook or constructor.
 
   public static MethodHandle writeObject(Class<?> type) {

@@ -1,5 +1,6 @@
 package dev.firesteel.columnar
 
+import dev.firesteel.frame.Frame
 import org.apache.spark.unsafe.Platform
 
 /** An array is its count, null flags, a slot as wide as the type for each item, then what the slots point to. */
@@ -43,6 +44,7 @@ private[columnar] final class ArrayPlacer(arrays: CachedVector, items: CachedVec
     while (row < end) {
       // An array that has no place has no items either.
       if (starts(row) >= 0) writeOne(buffer, starts(row), arrays.firstItem(row), arrays.itemCount(row))
+      else if (arrays.itemCount(row) > 0) throw Frame.damaged("a null has items")
       row += 1
     }
     if (placer != null) {

@@ -120,14 +120,20 @@ private[columnar] final class CachedVector(val layout: Layout, firstColumn: Int,
 
   private def sumLengths(): Int = {
     if (offsets.length < length) offsets = new Array[Int](length)
-    var total = 0
+    var total = 0L
+    var signs = 0
     var row = 0
     while (row < length) {
-      offsets(row) = total
+      offsets(row) = total.toInt
       total += ints(row)
+      signs |= ints(row)
       row += 1
     }
-    total
+    // Rows are laid out from these lengths with no further check. Each item counts towards the batch's decoded size.
+    if (signs < 0 || total > math.min(loader.decodedBytes, Int.MaxValue.toLong)) {
+      throw Frame.damaged("the length of an array or map is out of range")
+    }
+    total.toInt
   }
 
   /** Spark closes vectors after each batch, and these hold only heap arrays. */

@@ -8,38 +8,29 @@ import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.{Attribute, Expression}
 import org.apache.spark.sql.columnar.{CachedBatch, CachedBatchSerializer}
-import org.apache.spark.sql.execution._
 import org.apache.spark.sql.internal.SQLConf
-import org.apache.spark.sql.types._
-import org.apache.spark.sql.vectorized.{ColumnarArray, ColumnarBatch}
+import org.apache.spark.sql.types.StructType
+import org.apache.spark.sql.vectorized.ColumnarBatch
 import org.apache.spark.storage.StorageLevel
 
 /** The format of cached DataFrames. The plugin names it in `spark.sql.cache.serializer`. */
 @Private final class FiresteelCacheSerializer extends CachedBatchSerializer {
   import FiresteelCacheSerializer._
 
-  override def supportsColumnarInput(schema: Seq[Attribute]): Boolean =
-    schema.forall(column => Packed.isKnown(column.dataType))
-
-  /** Overrides a method of later Spark releases, which would turn an adaptive plan's rows into vectors first. */
-  def convertToColumnarPlanIfPossible(plan: SparkPlan): SparkPlan = plan match {
-    case WholeStageCodegenExec(transition: ColumnarToRowTransition) =>
-      transition.child match {
-        case InputAdapter(vectors) => vectors
-        case _ => plan
-      }
-    case transition: ColumnarToRowTransition => transition.child
-    case _ => plan
-  }
+  /** Vectors are taken and given all the same, but out of the planner's sight: see [[FileVectors]] and [[VectorScans]]. */
+  override def supportsColumnarInput(schema: Seq[Attribute]): Boolean = false
+  override def supportsColumnarOutput(schema: StructType): Boolean = false
 
   override def convertInternalRowToCachedBatch(
       input: RDD[InternalRow],
       schema: Seq[Attribute],
       level: StorageLevel,
       conf: SQLConf
-  ): RDD[CachedBatch] = {
-    val newWriter = writers(input, schema, conf)
-    input.mapPartitions(rows => newWriter().fromRows(VisitMeter.computed(rows)))
+  ): RDD[CachedBatch] = FileVectors.of(schema) match {
+    case Some(vectors) => convertColumnarBatchToCachedBatch(vectors, schema, level, conf)
+    case None =>
+      val newWriter = writers(input, schema, conf)
+      input.mapPartitions(rows => newWriter().fromRows(VisitMeter.computed(rows)))
   }
 
   override def convertColumnarBatchToCachedBatch(
@@ -62,13 +53,6 @@ import org.apache.spark.storage.StorageLevel
     val (skip, tests) = (BatchFilter(usable, ordinals), RowTest.all(usable, ordinals))
     (_, batches) => skip(batches).map(batch => new TestedTable(batch.asInstanceOf[SqlTable], tests))
   }
-
-  override def supportsColumnarOutput(schema: StructType): Boolean = schema.forall { column =>
-    Layout.of(column.dataType).exists(layout => layout.children.isEmpty || CopiesKeepNulls && nests(layout.dataType))
-  }
-
-  override def vectorTypes(columns: Seq[Attribute], conf: SQLConf): Option[Seq[String]] =
-    Some(columns.map(_ => classOf[CachedVector].getName))
 
   override def convertCachedBatchToColumnarBatch(
       input: RDD[CachedBatch],
@@ -95,20 +79,6 @@ import org.apache.spark.storage.StorageLevel
 }
 
 private object FiresteelCacheSerializer {
-
-  /** Early 3.5 releases drop the nulls of an array that they copy out of a vector. */
-  private val CopiesKeepNulls = classOf[ColumnarArray].getDeclaredMethods.exists(_.getName == "setNullBits")
-
-  /** Whether Spark's views of nested vectors can get and copy this type. If not, the table is read as rows. */
-  private def nests(dataType: DataType): Boolean = dataType match {
-    case ArrayType(element, _) => nests(element)
-    case MapType(key, value, _) => nests(key) && nests(value)
-    case struct: StructType => struct.forall(field => nests(field.dataType))
-    case BooleanType | BinaryType | DateType | TimestampType | TimestampNTZType => true
-    case _: NumericType | _: StringType | _: YearMonthIntervalType | _: DayTimeIntervalType => true
-    case _ => false
-  }
-
   private def writers(input: RDD[_], schema: Seq[Attribute], conf: SQLConf): () => TableWriter = {
     val (types, maxRows) = (schema.map(_.dataType).toVector, math.max(conf.columnBatchSize, 1))
     val compression = Settings.Codec(input.context.getConf)

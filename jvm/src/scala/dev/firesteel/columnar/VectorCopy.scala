@@ -15,8 +15,8 @@ private[columnar] object VectorCopy {
   private val Known = (Booleans to WideDecimals).toSet ++ Set(Arrays, Maps, Structs)
 
   def apply(from: ColumnVector, start: Int, end: Int, to: VectorBuilder): Unit =
-    // Some vectors fail when asked for the value in a null's slot.
-    if (!from.hasNull) values(from, start, end, to)
+    // Some vectors fail when asked for the value in a null's slot, and Spark itself never asks one whether it has nulls.
+    if (from.isInstanceOf[WritableColumnVector] && !from.hasNull) values(from, start, end, to)
     else {
       var row = start
       while (row < end) {

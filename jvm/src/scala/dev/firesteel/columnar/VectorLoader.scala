@@ -12,6 +12,8 @@ private[columnar] final class VectorLoader {
     table = next
   }
 
+  def decodedBytes: Long = table.sizeInBytes
+
   /** Each native call copies a batch that is on the heap, so there it pays to make only one. */
   def copiesWholeBatch: Boolean = table.columns.isInstanceOf[Batch.OnHeap]
 

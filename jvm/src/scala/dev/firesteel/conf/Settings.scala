@@ -24,9 +24,13 @@ private[firesteel] final class Setting[T](
     try parse(text.trim)
     catch {
       case NonFatal(cause) =>
-        throw new IllegalArgumentException(s"$key must be $expected, but is '$text'", cause)
+        val hint = if (cause.isInstanceOf[Misread]) s". ${cause.getMessage}" else ""
+        throw new IllegalArgumentException(s"$key must be $expected, but is '$text'$hint", cause)
     }
 }
+
+/** A value that can be parsed, but cannot be what its user meant. */
+private final class Misread(hint: String) extends IllegalArgumentException(hint)
 
 /** `code` is what the native library knows it by. */
 private[firesteel] final case class Compression(name: String, code: Int)
@@ -37,8 +41,20 @@ private[firesteel] object Compression {
   val Zstd: Compression = Compression("zstd", 2)
 }
 
+/** Who takes records apart. */
+private[firesteel] sealed trait Objects extends Product with Serializable
+
+private[firesteel] object Objects {
+  case object Auto extends Objects
+  case object Kryo extends Objects
+  case object Java extends Objects
+}
+
 private[firesteel] object Settings {
   private val Prefix = "spark.firesteel."
+
+  /** As MiB this would be 4 TiB, so a bare number from here on was meant as bytes. */
+  private val LeastSizeInBytes = 1L << 22
   private val declared = Vector.newBuilder[Setting[_]]
 
   val Memory: Setting[Option[Long]] = size(
@@ -54,6 +70,13 @@ private[firesteel] object Settings {
     "`auto` encodes each column by what its data is. `zstd` is the densest, and slower. `none` " +
       "stores columns as they are.",
     Seq(Compression.Auto, Compression.Zstd, Compression.None).map(mode => mode.name -> mode)
+  )
+
+  val ObjectPath: Setting[Objects] = choice(
+    "objects",
+    "`kryo` and `java` turn the [serializer's](serializer.md) own paths off, and give each record whole to that stock " +
+      "serializer. They are much slower, and meant for tracking down a difference.",
+    Seq("auto" -> Objects.Auto, "kryo" -> Objects.Kryo, "java" -> Objects.Java)
   )
 
   val DataFrames: Setting[Boolean] = choice(
@@ -161,15 +184,13 @@ private[firesteel] object Settings {
     threshold("minSize", "1m", "a size", "The smallest cache for `unread_columns` and `wrong_level`.")(bytesOf)
 
   val LeakCaches: Setting[Int] =
-    threshold("leakCaches", "3", "a whole number", "How many caches one line must pile up for `leak`.")(_.toInt)
+    threshold("leakCaches", "3", "a whole number", "How many caches one line must pile up for `leak`.")(text => Math.toIntExact(countOf(text)))
 
   val Repeats: Setting[Int] =
-    threshold("repeats", "3", "a whole number", "How often a result must be computed for `should_cache`.")(_.toInt)
+    threshold("repeats", "3", "a whole number", "How often a result must be computed for `should_cache`.")(text => Math.toIntExact(countOf(text)))
 
   val SlowValues: Setting[Long] =
-    threshold("slowValues", "10000", "a whole number", "How many values must take the fallback for `slow_class`.")(
-      _.toLong
-    )
+    threshold("slowValues", "10000", "a whole number", "How many values must take the fallback for `slow_class`.")(countOf)
 
   val HitRate: Setting[Double] = share("hitRate", "0.7", "The hit rate under which a cache is `thrashing`.")
 
@@ -223,10 +244,18 @@ private[firesteel] object Settings {
       (if (text.endsWith("%")) text.init.toDouble / 100 else text.toDouble).ensuring(share => share >= 0 && share <= 1)
     }
 
-  private def timeOf(text: String): FiniteDuration =
-    JavaUtils.timeStringAsMs(if (text.forall(_.isDigit)) text + "s" else text).millis
+  private def timeOf(text: String): FiniteDuration = {
+    val micros = JavaUtils.timeStringAs(if (text.forall(_.isDigit)) text + "s" else text, MICROSECONDS)
+    if (micros < 0) throw new Misread("A time cannot be negative")
+    math.ceil(micros / 1e3).toLong.millis
+  }
 
-  private def bytesOf(text: String): Long = Math.multiplyExact(JavaUtils.byteStringAsMb(text), 1L << 20)
+  private def bytesOf(text: String): Long =
+    if (!text.forall(_.isDigit)) JavaUtils.byteStringAsBytes(text)
+    else if (text.toLong < LeastSizeInBytes) text.toLong << 20
+    else throw new Misread(s"A bare number is in MiB. For that many bytes, write ${text}b")
+
+  private def countOf(text: String): Long = text.toLong.ensuring(_ >= 0)
 
   /** The first option is the default. */
   private def choice[T](name: String, doc: String, options: Seq[(String, T)]): Setting[T] = {

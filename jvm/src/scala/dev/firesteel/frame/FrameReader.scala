@@ -30,7 +30,8 @@ private[firesteel] final class FrameReader(in: InputStream, bufferBytes: Int) {
     else false
 
   private def readFrame(): Unit = {
-    if (buffer(start) != (Marker | Version).toByte) throw unknownMarker(buffer(start) & 0xff)
+    val marker = buffer(start) & 0xff
+    if (marker <= Marker || marker > (Marker | Version)) throw unknownMarker(marker)
     need(3)
     kindAndFlags = buffer(start + 1).toInt
     val withBatch = hasBatch(kind)

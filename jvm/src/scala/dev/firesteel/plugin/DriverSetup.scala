@@ -3,7 +3,7 @@ package dev.firesteel.plugin
 import dev.firesteel.conf.Settings
 import dev.firesteel.{FiresteelPlugin, FiresteelSerializer}
 import org.apache.spark.SparkConf
-import org.apache.spark.serializer.JavaSerializer
+import org.apache.spark.serializer.{JavaSerializer, KryoSerializer}
 
 /** Edits the driver's live configuration, which executors later fetch. */
 private[firesteel] object DriverSetup {
@@ -13,6 +13,8 @@ private[firesteel] object DriverSetup {
   // By name, since an application may have no Spark SQL to load them with.
   private val CacheSerializer = "dev.firesteel.columnar.FiresteelCacheSerializer"
   private val Extensions = "dev.firesteel.plugin.SqlExtensions"
+
+  private val Rapids = "com.nvidia.spark.SQLPlugin"
 
   // Both the serializer and the plugin prepare the same configuration, but only the first sees the user's own.
   private val prepared = new java.util.WeakHashMap[SparkConf, PoolPlan]
@@ -34,10 +36,18 @@ private[firesteel] object DriverSetup {
     if (Settings.DataFrames(conf) && otherCacheSerializer(conf).isEmpty) conf.set(CacheSerializerKey, CacheSerializer)
     prepend(conf, "spark.sql.extensions", Extensions)
     // Executors build their serializer before --jars arrive. The plugin replaces it before any task.
-    if (conf.get(SerializerKey, "").trim == classOf[FiresteelSerializer].getName) {
-      conf.set(SerializerKey, classOf[JavaSerializer].getName)
-    }
+    if (conf.get(SerializerKey, "").trim == classOf[FiresteelSerializer].getName) conf.set(SerializerKey, standIn(conf))
     pool
+  }
+
+  /** The name that Spark and other libraries find in the configuration.
+    *
+    * Kryo's satisfies Hudi, and push-based shuffle, which needs records that can be reordered. RAPIDS refuses that name
+    * unless its registrator is set, which only Kryo needs.
+    */
+  private def standIn(conf: SparkConf): String = {
+    val needsJava = conf.get("spark.plugins").contains(Rapids) && !conf.contains("spark.kryo.registrator")
+    (if (needsJava) classOf[JavaSerializer] else classOf[KryoSerializer]).getName
   }
 
   private def prepend(conf: SparkConf, key: String, cls: String): Unit = {

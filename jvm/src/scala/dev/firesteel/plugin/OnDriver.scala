@@ -30,6 +30,11 @@ private[firesteel] final class OnDriver extends DriverPlugin {
     val installed = Installation.in(SparkEnv.get)
     installation = Some(installed)
     if (PoolPlan.isLocal(conf)) installed.seams.ensurePool(pool.bytes)
+    // Part of Spark decided this before the plugin started. If the rest decided otherwise, the context would stop.
+    if (conf.getBoolean(OnDriver.PushKey, false) && !installed.seams.tracksPushedShuffles) {
+      conf.set(OnDriver.PushKey, "false")
+      log.warn("Push-based shuffle is off, as Spark decided for the serializer and the cluster that it started with")
+    }
     ClassRegistry.active = Some(classes)
     val executors = new Executors(spark)
     spark.addSparkListener(executors)
@@ -80,4 +85,8 @@ private[firesteel] final class OnDriver extends DriverPlugin {
     }
     installation.foreach(_.close())
   }
+}
+
+private object OnDriver {
+  private val PushKey = "spark.shuffle.push.enabled"
 }

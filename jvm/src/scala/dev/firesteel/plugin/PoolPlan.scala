@@ -1,13 +1,13 @@
 package dev.firesteel.plugin
 
 import dev.firesteel.conf.Settings
-import org.apache.spark.SparkConf
 import org.apache.spark.network.util.JavaUtils
+import org.apache.spark.{SPARK_VERSION, SparkConf}
 
 /** The size of each executor's native pool, and the reason for it. See docs/memory.md. */
 private[firesteel] final case class PoolPlan(bytes: Long, origin: String) {
   override def toString: String =
-    if (bytes > 0) s"a native pool of ${bytes / PoolPlan.MiB} MiB for each executor ($origin)"
+    if (bytes > 0) s"a native pool of ${PoolPlan.sizeOf(bytes)} for each executor ($origin)"
     else s"no native pool ($origin), so blocks stay on the heap. Set ${Settings.Memory.key} to move them off it"
 }
 
@@ -26,10 +26,9 @@ private[firesteel] object PoolPlan {
     if (conf.getBoolean(EnabledKey, false)) PoolPlan(sparkSize, s"$SizeKey, shared with execution")
     else
       Settings.Memory(conf) match {
-        case Some(bytes) =>
-          if (inContainers(conf) && bytes > 0) requireOverhead(conf, bytes)
-          PoolPlan(bytes, Settings.Memory.key)
-        case None if sparkSize > 0 => PoolPlan(sparkSize, SizeKey)
+        case Some(bytes) => withinOverhead(conf, PoolPlan(bytes, Settings.Memory.key))
+        // Containers grow by this size only while it is enabled.
+        case None if sparkSize > 0 => withinOverhead(conf, PoolPlan(sparkSize, SizeKey))
         case None if inContainers(conf) => PoolPlan(0, "containers were not sized for one")
         case None =>
           val storage = (heap(conf) - ReservedHeap) * conf.getDouble("spark.memory.fraction", 0.6)
@@ -50,14 +49,30 @@ private[firesteel] object PoolPlan {
     if (isLocal(conf)) Runtime.getRuntime.maxMemory
     else conf.getSizeAsMb("spark.executor.memory", sys.env.getOrElse("SPARK_EXECUTOR_MEMORY", "1g")) * MiB
 
-  private def requireOverhead(conf: SparkConf, pool: Long): Unit = {
-    val usual = math.max((heap(conf) * conf.getDouble(OverheadKey + "Factor", 0.1)).toLong, MinOverhead)
-    val overhead = conf.getOption(OverheadKey).fold(usual)(JavaUtils.byteStringAsMb(_) * MiB)
-    if (overhead < pool + MinOverhead) {
+  private def sizeOf(bytes: Long): String = if (bytes < MiB) s"${(bytes + 1023) >> 10} KiB" else s"${bytes / MiB} MiB"
+
+  private def withinOverhead(conf: SparkConf, pool: PoolPlan): PoolPlan = {
+    lazy val usual = math.max((heap(conf) * overheadFactor(conf)).toLong, leastOverhead(conf))
+    lazy val overhead = conf.getOption(OverheadKey).fold(usual)(JavaUtils.byteStringAsMb(_) * MiB)
+    if (inContainers(conf) && pool.bytes > 0 && overhead < pool.bytes + MinOverhead) {
+      val enough = (pool.bytes + math.max(usual, MinOverhead) + MiB - 1) / MiB
       throw new IllegalArgumentException(
-        s"${Settings.Memory.key} asks for ${pool / MiB} MiB, but containers have only ${overhead / MiB} MiB " +
-          s"beyond the heap, and would be killed. Add --conf $OverheadKey=${(pool + usual + MiB - 1) / MiB}m."
+        s"${pool.origin} asks for ${sizeOf(pool.bytes)}, but containers have only ${overhead / MiB} MiB " +
+          s"beyond the heap, and would be killed. Add --conf $OverheadKey=${enough}m."
       )
     }
+    pool
   }
+
+  private def overheadFactor(conf: SparkConf): Double = {
+    def ofKubernetes = {
+      val isOutsideJvm = conf.getOption("spark.kubernetes.resource.type").exists(Set("python", "r"))
+      conf.getDouble("spark.kubernetes.memoryOverheadFactor", if (isOutsideJvm) 0.4 else 0.1)
+    }
+    conf.getDouble(OverheadKey + "Factor", if (master(conf).startsWith("k8s")) ofKubernetes else 0.1)
+  }
+
+  /** Spark 3.5 has no setting for it. */
+  private def leastOverhead(conf: SparkConf): Long =
+    conf.getOption("spark.executor.minMemoryOverhead").filter(_ => !SPARK_VERSION.startsWith("3.")).fold(MinOverhead)(JavaUtils.byteStringAsMb(_) * MiB)
 }

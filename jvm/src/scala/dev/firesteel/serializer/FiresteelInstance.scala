@@ -5,7 +5,7 @@ import java.nio.ByteBuffer
 
 import scala.reflect.ClassTag
 
-import dev.firesteel.conf.Compression
+import dev.firesteel.conf.{Compression, Objects}
 import dev.firesteel.serializer.codec.{Catalog, Classes}
 import org.apache.spark.serializer.{DeserializationStream, SerializationStream, SerializerInstance}
 
@@ -13,6 +13,7 @@ import org.apache.spark.serializer.{DeserializationStream, SerializationStream, 
 private[firesteel] final class FiresteelInstance(
     catalog: Catalog,
     compression: Compression,
+    objects: Objects,
     defaultLoader: Option[ClassLoader]
 ) extends SerializerInstance {
 
@@ -37,7 +38,7 @@ private[firesteel] final class FiresteelInstance(
   override def deserializeStream(in: InputStream): DeserializationStream = reader(in, Purpose.Stream)
 
   def writer(out: OutputStream, purpose: Purpose): RecordWriter =
-    new RecordWriter(out, purpose, compression, new Classes(catalog, defaultLoader))
+    new RecordWriter(out, purpose, compression, objects, new Classes(catalog, defaultLoader))
 
   def reader(in: InputStream, purpose: Purpose): RecordReader =
     new RecordReader(in, purpose, new Classes(catalog, defaultLoader))

@@ -46,10 +46,12 @@ private[firesteel] final class RecordReader(in: InputStream, purpose: Purpose, c
 
   private def readRow(): AnyRef =
     try {
-      val value = rows.getObject(0)
+      val value = if (context.linked) readLinkedRow() else rows.getObject(0)
       context.endRecord()
       value
     } catch { case failure: Throwable => throw unreadable(failure) }
+
+  private def readLinkedRow(): AnyRef = context.readDeeply(rows.mark())(rows.getObject(0))
 
   override def readObject[T: ClassTag](): T = if (hasNext) read().asInstanceOf[T] else throw new EOFException
 

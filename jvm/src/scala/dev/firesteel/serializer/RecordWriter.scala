@@ -3,9 +3,10 @@ package dev.firesteel.serializer
 import java.io.OutputStream
 
 import scala.reflect.ClassTag
+import scala.util.control.NonFatal
 
 import dev.firesteel.bridge.CodecWork
-import dev.firesteel.conf.Compression
+import dev.firesteel.conf.{Compression, Objects}
 import dev.firesteel.frame.{Frame, FrameWriter}
 import dev.firesteel.serializer.codec._
 import dev.firesteel.serializer.column.ColumnWriter
@@ -34,6 +35,7 @@ private[firesteel] final class RecordWriter(
     out: OutputStream,
     purpose: Purpose,
     compression: Compression,
+    objects: Objects,
     classes: Classes
 ) extends SerializationStream {
   import RecordWriter._
@@ -43,20 +45,23 @@ private[firesteel] final class RecordWriter(
     override def detach(kind: ArrayKind, array: AnyRef, length: Int): Int =
       if (purpose == Purpose.Value) -1
       else {
-        DetachedArrays.write(out, compression, kind, array, length)
+        try DetachedArrays.write(out, compression, kind, array, length)
+        catch { case NonFatal(cause) => throw new FinalFailure(cause) }
         rawBytes += length.toLong * kind.elementBytes
         unfinished = true
         detached += 1
         detached - 1
       }
   }
-  private[this] val rows = new RowSink(context, frames.head)
+  private[this] val retries = new RecordRetries(context, objects, put, () => abandonRecord())
+  private[this] var rows = new RowSink(context, frames.head)
   private[this] var columns: ColumnWriter = _
   private[this] var columnar = false
 
   /** Whether keys and values are being written. It changes only between frames. */
   private[this] var paired = false
   private[this] var inFrame = 0
+  private[this] var rowStart = 0
   private[this] var detached = 0
   private[this] var emitted = 0L
   private[this] var emittedAtFlush = 0L
@@ -100,17 +105,21 @@ private[firesteel] final class RecordWriter(
   }
 
   private def writeRecord(value: AnyRef): Unit = {
-    val rowStart = frames.head.length
-    try {
-      if (columnar) columns.root.putObject(if (paired) inFrame & 1 else 0, value)
-      else rows.putObject(0, value)
-    } catch { case failure: Throwable => throw abandonRecord(rowStart, failure) }
+    try put(value, retries.stockCodecFor(value))
+    catch { case failure: Throwable => retries.recover(value, failure) }
     context.endRecord()
     inFrame += 1
     if (isFull && purpose != Purpose.Value) {
       emit(Frame.Continues)
       useColumns()
     }
+  }
+
+  private def put(value: AnyRef, codec: Codec): Unit = {
+    val sink = if (columnar) columns.root else rows
+    val lane = if (columnar && paired) inFrame & 1 else 0
+    rowStart = frames.head.length
+    if (codec == null) sink.putObject(lane, value) else sink.putAs(lane, value, codec)
   }
 
   override def flush(): Unit = {
@@ -156,15 +165,14 @@ private[firesteel] final class RecordWriter(
   }
 
   /** A row is cut off. Columns keep its parts, but past the record count, where nobody reads. */
-  private def abandonRecord(rowStart: Int, failure: Throwable): Throwable = {
+  private def abandonRecord(): Unit = {
     frames.head.length = rowStart
     context.endRecord()
-    try emit(Frame.Continues)
-    catch { case scala.util.control.NonFatal(also) => failure.addSuppressed(also) }
-    failure match {
-      case located: WriteFailure => located.report
-      case fatal => fatal
-    }
+    emit(Frame.Continues)
+    val registry = rows.registry
+    rows = new RowSink(context, frames.head)
+    rows.registry = registry
+    if (columns != null) columns = new ColumnWriter(context)
   }
 
   private def emitLast(): Unit = if (inFrame > 0) emit(0)

@@ -1,20 +1,21 @@
 package dev.firesteel.serializer
 
 import dev.firesteel.bridge.NativeLibrary
-import dev.firesteel.conf.{Compression, Settings}
-import dev.firesteel.serializer.codec.{Catalog, KryoFallback}
+import dev.firesteel.conf.{Compression, Objects, Settings}
+import dev.firesteel.serializer.codec.Catalog
+import dev.firesteel.serializer.fallback.KryoFallback
 import org.apache.spark.SparkConf
 
 /** All that a serializer takes from its configuration. It travels inside tasks. */
-private[firesteel] final case class SerializerSettings(compression: Compression, kryo: Map[String, String]) {
+private[firesteel] final case class SerializerSettings(compression: Compression, objects: Objects, kryo: Map[String, String]) {
   @transient private lazy val catalog = Catalog(kryo)
 
-  def newInstance(loader: Option[ClassLoader]): FiresteelInstance = new FiresteelInstance(catalog, compression, loader)
+  def newInstance(loader: Option[ClassLoader]): FiresteelInstance = new FiresteelInstance(catalog, compression, objects, loader)
 }
 
 private[firesteel] object SerializerSettings {
   def apply(conf: SparkConf): SerializerSettings = {
     NativeLibrary.load(conf)
-    SerializerSettings(Settings.Codec(conf), KryoFallback.settingsOf(conf))
+    SerializerSettings(Settings.Codec(conf), Settings.ObjectPath(conf), KryoFallback.settingsOf(conf))
   }
 }

@@ -2,7 +2,7 @@ package dev.firesteel.columnar
 
 import org.apache.spark.sql.execution.adaptive.AdaptiveSparkPlanHelper
 import org.apache.spark.sql.execution.columnar.InMemoryTableScanExec
-import org.apache.spark.sql.execution.{ColumnarToRowExec, SparkPlan}
+import org.apache.spark.sql.execution.ColumnarToRowExec
 import org.apache.spark.sql.{DataFrame, Row, SparkSession}
 import org.apache.spark.storage.StorageLevel
 import org.scalatest.Assertions._
@@ -13,6 +13,15 @@ object Answers extends AdaptiveSparkPlanHelper {
   val BatchKey = "spark.sql.inMemoryColumnarStorage.batchSize"
 
   def of(frame: DataFrame): Seq[String] = frame.collect().map(exact).toSeq.sorted
+
+  /** For the differential test, which is in Python. */
+  def textOf(frame: DataFrame): String = of(frame).mkString("\n")
+
+  /** How a query that has run read its cache. */
+  def pathOf(frame: DataFrame): String =
+    if (find(frame.queryExecution.executedPlan)(_.nodeName == "CachedVectors").nonEmpty) "vectors"
+    else if (scans(frame).exists(_.relation.cacheBuilder.serializer.isInstanceOf[FiresteelCacheSerializer])) "rows"
+    else "no scan"
 
   private def exact(value: Any): String = value match {
     case row: Row => row.toSeq.map(exact).mkString("(", ",", ")")
@@ -35,9 +44,13 @@ object Answers extends AdaptiveSparkPlanHelper {
 
   def readsVectors(frame: DataFrame): Boolean = {
     frame.collect()
-    val plan: SparkPlan = frame.queryExecution.executedPlan
-    scans(frame).nonEmpty && find(plan)(_.isInstanceOf[ColumnarToRowExec]).nonEmpty
+    pathOf(frame) == "vectors"
   }
+
+  /** Whether the cache was built with no operator between it and a scan's vectors. */
+  def takesVectors(scan: InMemoryTableScanExec): Boolean =
+    FileVectors.scanIn(scan.relation.cachedPlan).exists(_.metrics("numOutputRows").value > 0) &&
+      scan.relation.cachedPlan.collect { case toRows: ColumnarToRowExec => toRows.metrics("numOutputRows").value } == Seq(0)
 
   /** Checks all of `frame`, and each query of it, on both read paths. */
   def sameWhenCached(frame: DataFrame, level: StorageLevel = StorageLevel.MEMORY_AND_DISK)(

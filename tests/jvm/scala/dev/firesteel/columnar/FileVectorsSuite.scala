@@ -43,6 +43,10 @@ class FileVectorsSuite extends SparkSuite with BeforeAndAfterAll {
   private def check(frame: => DataFrame): Unit = withConf(spark, "spark.sql.codegen.maxFields" -> 500) {
     assert(frame.queryExecution.sparkPlan.supportsColumnar)
     sameWhenCached(frame)()
+    val all = frame.cache().select("*")
+    all.collect()
+    assert(takesVectors(scans(all).head))
+    spark.catalog.clearCache()
   }
 
   for (dictionary <- Seq("true", "false"); (version, offHeap) <- Seq("v1" -> false, "v2" -> true))

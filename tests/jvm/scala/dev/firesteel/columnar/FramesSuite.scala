@@ -63,7 +63,7 @@ class FramesSuite extends ClusterSuite("spark.sql.shuffle.partitions" -> "2", "s
       sameWhenCached(frame)()
       val total = frame.cache().selectExpr("sum(id)")
       assert(total.collect().head.getLong(0) == 50005000)
-      assert(scans(total).head.relation.cachedPlan.supportsColumnar)
+      assert(takesVectors(scans(total).head))
     }
   }
 

@@ -1,7 +1,7 @@
 package dev.firesteel.plugin
 
 import dev.firesteel.conf.{Compression, Settings}
-import org.apache.spark.SparkConf
+import org.apache.spark.{SPARK_VERSION, SparkConf}
 import org.scalatest.funsuite.AnyFunSuite
 
 class SettingsSuite extends AnyFunSuite {
@@ -25,12 +25,26 @@ class SettingsSuite extends AnyFunSuite {
         "memory" -> "-1g",
         "memory" -> "1.5g",
         "memory" -> "",
-        "compression" -> "gzip"
+        "compression" -> "gzip",
+        "idleTimeout" -> "-5m",
+        "idleTimeout" -> "-5",
+        "findings.minTime" -> "-1s",
+        "findings.repeats" -> "-1"
       )
     ) {
       val message =
         intercept[IllegalArgumentException](Settings.validate(conf("local", s"firesteel.$key" -> value))).getMessage
       assert(message.contains(s"spark.firesteel.$key must be") && message.contains(s"'$value'"))
+    }
+  }
+
+  test("a size keeps its unit, and one that was meant as bytes is refused") {
+    assert(PoolPlan(conf("local", "firesteel.memory" -> "512k")).toString.contains("pool of 512 KiB"))
+    assert(poolMiB("local", "firesteel.memory" -> "4294967296b") == 4096)
+    assert(Settings.Quotas(conf("local", "firesteel.quotas" -> "a=1536k")) == Map("a" -> (1536L << 10)))
+    for ((key, prefix) <- Seq("memory" -> "", "disk.budget" -> "", "dgx.gpuMemory" -> "", "quotas" -> "a=")) {
+      val bytes = conf("local", s"firesteel.$key" -> s"${prefix}4294967296")
+      assert(intercept[IllegalArgumentException](Settings.validate(bytes)).getMessage.contains("A bare number is in MiB"))
     }
   }
 
@@ -41,6 +55,32 @@ class SettingsSuite extends AnyFunSuite {
         "Unknown setting spark.firesteel.compresion is ignored. Did you mean spark.firesteel.compression?"
       )
     )
+  }
+
+  test("the overhead is the one that the cluster manager gives") {
+    def advice(master: String, settings: (String, String)*) =
+      intercept[IllegalArgumentException](poolMiB(master, ("executor.memory" -> "10g") +: settings: _*)).getMessage
+    val k8s = "k8s://https://cluster"
+    assert(advice("yarn", "memory.offHeap.size" -> "2g").matches("spark.memory.offHeap.size asks for 2048 MiB.*=3072m."))
+    for (python <- Seq("kubernetes.resource.type" -> "python", "kubernetes.memoryOverheadFactor" -> "0.4")) {
+      assert(poolMiB(k8s, python, "executor.memory" -> "10g", "firesteel.memory" -> "2g") == 2048)
+      assert(advice(k8s, python, "firesteel.memory" -> "4g").endsWith("=8192m."))
+      assert(advice("yarn", python, "firesteel.memory" -> "4g").endsWith("=5120m."))
+    }
+    val least = if (SPARK_VERSION.startsWith("3.")) 1024 else 2048
+    val raised = advice("yarn", "executor.minMemoryOverhead" -> "2g", "firesteel.memory" -> "4g")
+    assert(raised.contains(s"have only $least MiB") && raised.endsWith(s"=${4096 + least}m."))
+  }
+
+  test("other libraries find a serializer's name that they accept") {
+    def name(settings: (String, String)*) = {
+      val prepared = conf("local", ("serializer" -> "dev.firesteel.FiresteelSerializer") +: settings: _*)
+      DriverSetup.prepare(prepared)
+      prepared.get("spark.serializer").stripPrefix("org.apache.spark.serializer.")
+    }
+    val rapids = "plugins" -> "com.nvidia.spark.SQLPlugin"
+    assert(name() == "KryoSerializer" && name(rapids) == "JavaSerializer")
+    assert(name(rapids, "kryo.registrator" -> "com.nvidia.spark.rapids.GpuKryoRegistrator") == "KryoSerializer")
   }
 
   test("the pool follows the cluster manager and the settings") {

@@ -7,9 +7,10 @@ import scala.concurrent.duration._
 import scala.concurrent.{Await, Future}
 import scala.util.Random
 
-/** Reads mutated streams. `./dev fuzz` runs it for far more seeds. */
+import dev.firesteel.Seeds
+
+/** Reads mutated streams. `./dev fuzz` runs it for minutes. */
 class FuzzSuite extends RoundTrips {
-  private val seeds = sys.env.get("FIRESTEEL_SEEDS").fold(40)(_.toInt)
 
   /** None for a clear error. Any other outcome, a hang included, fails the test. */
   private def attempt(bytes: Array[Byte], purpose: Purpose): Option[Vector[Any]] = {
@@ -25,12 +26,12 @@ class FuzzSuite extends RoundTrips {
     }
   }
 
-  private def eachStream(check: (Vector[String], Purpose, Mutations) => Unit): Unit = for (seed <- 1 to seeds) {
-    val (graphs, purpose) = (new RandomGraphs(seed.toLong), if (seed % 2 == 0) Purpose.Block else Purpose.Stream)
-    val records = Vector.fill(1 + seed * 7 % 40)(graphs.record())
+  private def eachStream(check: (Vector[String], Purpose, Mutations) => Unit): Unit = Seeds.each(40) { seed =>
+    val (graphs, purpose) = (new RandomGraphs(seed), if (seed % 2 == 0) Purpose.Block else Purpose.Stream)
+    val records = Vector.fill(1 + (seed * 7 % 40).toInt)(graphs.record())
     val mutations = new Mutations(bytesOf(records, purpose), new Random(seed))
     val expected = records.map(RandomGraphs.describe)
-    for (round <- 1 to 50) withClue(s"seed $seed, round $round: ")(check(expected, purpose, mutations))
+    for (round <- 1 to 50) withClue(s"round $round: ")(check(expected, purpose, mutations))
   }
 
   test("damage is an error, never other data") {

@@ -125,13 +125,17 @@ class GoldenSuite extends RoundTrips {
   // Scala's own collections are stored differently by each Scala release.
   private val line = scala.util.Properties.versionNumberString.take(4)
 
-  for (version <- 1 to Frame.Version; form <- Seq("auto", "zstd", "pairs")) test(s"version $version, $form") {
+  private def golden(version: Int, form: String)(fresh: => Array[Byte]): Array[Byte] = {
     val file = Paths.get(sys.env("GOLDEN_DIR"), s"v$version-scala$line-$form.bin")
     if (version == Frame.Version && !Files.exists(file)) {
-      Files.write(file, written(form))
+      Files.write(file, fresh)
       fail(s"$file was missing, and is written now: commit it")
     }
-    val read = recordsOf(Files.readAllBytes(file), Purpose.Stream)
+    Files.readAllBytes(file)
+  }
+
+  for (version <- 1 to Frame.Version; form <- Seq("auto", "zstd", "pairs")) test(s"version $version, $form") {
+    val read = recordsOf(golden(version, form)(written(form)), Purpose.Stream)
     val copies = if (form == "pairs") read.grouped(2).map(_(1)).toVector else read
     assert(copies.size == records.size)
     for ((copy, record) <- copies.zip(records)) {
@@ -141,8 +145,51 @@ class GoldenSuite extends RoundTrips {
     assert(Some(copies.last).collect { case (first: AnyRef, second: AnyRef) => first eq second }.get)
   }
 
+  // The file of version 1 has these on the paths that release 1 chose, and that no later release takes for them.
+  for (version <- 1 to Frame.Version) test(s"version $version, awkward objects") {
+    val cases = GoldenSuite.awkward(version)
+    val file = golden(version, "awkward")(bytesOf(cases.map(_.make()), Purpose.Block))
+    val copies = recordsOf(file, Purpose.Block)
+    assert(copies.size == cases.size)
+    for ((awkward, copy) <- cases.zip(copies)) assert(awkward.isRight(copy.asInstanceOf[AnyRef]), awkward.name)
+  }
+
   test("a later version is refused by name") {
     val bytes = bytesOf(Seq(1), Purpose.Stream).updated(0, (Frame.Marker | Frame.Version + 1).toByte)
     assert(intercept[IOException](recordsOf(bytes, Purpose.Stream)).getMessage.contains("later release"))
   }
+}
+
+object GoldenSuite {
+  import AwkwardObjects.{Case, filled}
+
+  private def named(names: String*) = names.map(name => AwkwardObjects.all.find(_.name == name).get)
+
+  private def asText(make: => AnyRef, text: String) = new Case(text, () => make, _.toString == text)
+
+  private val InVersion1 = Seq(
+    asText(filled(new Awkward.Specific)(_.name = "a"), """{"name": "a"}"""),
+    asText(new org.apache.parquet.format.KeyValue("k"), "KeyValue(key:k)"),
+    new Case(
+      "a cycle inside Kryo",
+      () => filled(new Awkward.Part)(part => part.held = part),
+      copy => copy.asInstanceOf[Awkward.Part].held eq copy
+    ),
+    new Case("a stream", () => filled(Lazily.stream(Iterator(1, 2)))(_.size), _ == Seq(1, 2)),
+    new Case(
+      "a deep chain",
+      () => (1 to 30000).foldLeft[Node](null)((next, _) => new Node(1, next)),
+      copy => Iterator.iterate(copy)(_.asInstanceOf[Node].next).takeWhile(_ != null).size == 30000
+    )
+  )
+
+  private val NewInVersion2 = named(
+    "a part that refers to its owner",
+    "hooks inside Kryo",
+    "a subclass adds a field",
+    "the matches of a pattern",
+    "a resource in a superclass"
+  )
+
+  def awkward(version: Int): Seq[Case] = if (version == 1) InVersion1 else InVersion1 ++ NewInVersion2
 }

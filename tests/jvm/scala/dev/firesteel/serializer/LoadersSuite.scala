@@ -3,8 +3,6 @@ package dev.firesteel.serializer
 import java.io.InvalidClassException
 import java.lang.ref.WeakReference
 import java.net.URLClassLoader
-import java.nio.file.Files
-import javax.tools.ToolProvider
 
 import dev.firesteel.FiresteelSerializer
 import org.apache.spark.SparkConf
@@ -13,21 +11,10 @@ import org.apache.spark.serializer.Serializer
 class LoadersSuite extends RoundTrips {
 
   /** An instance of a class `Event` with these fields, from a loader of its own. */
-  private def event(fields: String): AnyRef = {
-    val folder = Files.createTempDirectory("event")
-    val source = s"public class Event { $fields public String toString() { return name; } }"
-    val file = Files.write(folder.resolve("Event.java"), source.getBytes)
-    assert(ToolProvider.getSystemJavaCompiler.run(null, null, null, file.toString) == 0)
-    val loader = new URLClassLoader(Array(folder.toUri.toURL), getClass.getClassLoader)
-    loader.loadClass("Event").getConstructor().newInstance().asInstanceOf[AnyRef]
-  }
+  private def event(fields: String): AnyRef =
+    new Compiled("Event" -> s"public class Event { $fields public String toString() { return name; } }").create("Event")
 
-  private def as[T](owner: AnyRef)(body: => T): T = {
-    val before = Thread.currentThread.getContextClassLoader
-    Thread.currentThread.setContextClassLoader(owner.getClass.getClassLoader)
-    try body
-    finally Thread.currentThread.setContextClassLoader(before)
-  }
+  private def as[T](owner: AnyRef)(body: => T): T = Compiled.under(owner.getClass.getClassLoader)(body)
 
   test("a name resolves through the reading thread's loader, as in two sessions of one executor") {
     val (one, other) = (event("String name = \"one\";"), event("String name = \"other\";"))

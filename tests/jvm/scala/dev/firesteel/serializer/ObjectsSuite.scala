@@ -218,10 +218,9 @@ class ObjectsSuite extends RoundTrips {
     for (copy <- copiesOf(new Texts(texts))) assert(copy.texts == texts)
   }
 
-  test("fields that a hook writes by hand are read as Java reads them, and fields that it drops are an error") {
+  test("fields that a hook writes by hand are read as Java reads them, and fields that it drops are kept") {
     for (copy <- copiesOf(new ByHand("b", Some(1)))) assert(copy.first.contains(1) && copy.second == "b")
-    val failure = intercept[java.io.IOException](copiesOf(new Forgetful(1)))
-    assert(failure.getMessage.contains("Forgetful does not read what it wrote"))
+    for (copy <- copiesOf(new Forgetful(3))) assert(copy.number == 3)
   }
 
   test("one odd field takes the fallback alone, and is counted") {

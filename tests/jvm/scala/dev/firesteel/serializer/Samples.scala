@@ -84,9 +84,12 @@ final class Forgetful(val number: Int) extends Serializable {
   private def writeObject(out: ObjectOutputStream): Unit = out.writeLong(1)
 }
 
+/** A copy of its fields would lose the number, so nothing can stand in for its hook. */
 final class Unwilling extends Serializable {
+  @transient var number: Long = 1
+
   private def writeObject(out: ObjectOutputStream): Unit = {
-    out.writeLong(1)
-    throw new IOException("not today")
+    out.writeLong(number)
+    if (number > 0) throw new IOException("not today")
   }
 }

@@ -78,6 +78,7 @@ class ChaosSoak
   }
 
   test("no wrong answer, crash, deadlock or leak") {
+    expectWarnings("is damaged", "have used up spark.firesteel.disk.budget")
     val length = sys.env.get("FIRESTEEL_SOAK_MINUTES").fold(1.0)(_.toDouble).minutes
     val (answers, deadline) = ((0 until 6).map(kind => digest(source(kind))), length.fromNow)
     val users = Future.traverse(List(1, 2, 3))(user => Future(blocking(work(user, deadline, answers))))

@@ -5,6 +5,7 @@ import java.nio.file.{Files, Paths}
 import scala.concurrent.Await
 import scala.concurrent.duration._
 
+import dev.firesteel.plugin.Installation
 import dev.firesteel.{ClusterSuite, Held}
 import org.apache.spark.rdd.RDD
 import org.apache.spark.storage.RDDBlockId
@@ -30,6 +31,7 @@ class FaultsSuite
   }
 
   test("a damaged file is recomputed, and cached again") {
+    expectWarnings("is damaged")
     val expected = digest(orders(sc, 2, 3000))
     val (cached, computed) = counted(orders(sc, 2, 3000))
     cached.persist(DISK_ONLY).count()
@@ -42,6 +44,7 @@ class FaultsSuite
   }
 
   test("a task that reads a damaged block twice at once recomputes it") {
+    expectWarnings("is damaged")
     val cached = orders(sc, 1, 3000).persist(DISK_ONLY)
     cached.count()
     val twice = cached.mapPartitions { part =>
@@ -52,6 +55,7 @@ class FaultsSuite
   }
 
   test("a cached table is recomputed when a column that is read is damaged, and only then") {
+    expectWarnings("is damaged")
     def table = spark.range(0, 20000, 1, 1).selectExpr("id", "xxhash64(id) as noise")
     val expected = table.selectExpr("bit_xor(noise)").head()
     val cached = table.persist(DISK_ONLY)
@@ -67,6 +71,7 @@ class FaultsSuite
 
   for (harm <- Seq(Harm.flip, Harm.cut, Harm.delete))
     test(s"a copy that is ${harm.name} is dropped when a peer reads it") {
+    expectWarnings("is damaged")
       val cached = orders(sc, 1, 3000).persist(DISK_ONLY)
       val expected = cached.map(_.hashCode.toLong).fold(0L)(_ + _)
       val (rdd, partition) = (cached.id, cached.partitions(0))
@@ -81,6 +86,7 @@ class FaultsSuite
     }
 
   test("a good replica stands in for a damaged one") {
+    expectWarnings("is damaged")
     val (cached, computed) = counted(orders(sc, 1, 3000))
     cached.persist(DISK_ONLY_2).count()
     val expected = digestsOnBoth(cached)
@@ -90,11 +96,16 @@ class FaultsSuite
   }
 
   test("a damaged local checkpoint fails, and says why") {
+    expectWarnings("is damaged")
     val checkpoint = orders(sc, 1, 3000).persist(DISK_ONLY).localCheckpoint()
     checkpoint.count()
     inflict(Harm.flip, checkpoint.id)
     val message = intercept[SparkException](checkpoint.count()).getMessage
     assert(message.contains("is damaged") && message.contains("local checkpoint, which cannot be recomputed"))
+    def remembered = everywhere(() => Installation.active.get.installStores().lostCheckpoints).sum
+    assert(remembered > 0)
+    checkpoint.unpersist(blocking = true)
+    eventually(assert(remembered == 0))
   }
 
   test("a failure of the computation is not taken for one of the disk") {
@@ -140,6 +151,7 @@ class FaultsSuite
 
   // Last, since a disk that has failed is left alone for a while.
   test("a full disk leaves blocks uncached, with no partial file") {
+    expectWarnings("cannot be written to disk")
     val caches = Seq(MEMORY_AND_DISK_SER, DISK_ONLY).map(noise(sc, 2, 10).persist(_))
     val ids = caches.map(_.id)
     everywhere(() =>

@@ -122,6 +122,7 @@ class LifetimeSuite extends SparkSuite {
   }
 
   test("a damaged file is recomputed in plain local mode, and one cut under its reader is only an error") {
+    expectWarnings("is damaged")
     withSpark("local[1]") { sc =>
       val cached = noise(sc, 1, 4).persist(DISK_ONLY)
       val (expected, rdd) = (digest(cached), cached.id)

@@ -28,7 +28,8 @@ private[firesteel] object Builtins {
 
   private def module(instance: AnyRef) = exactly(instance.getClass)(singleton(_, instance))
 
-  private def hashCapacity(size: Int) = math.max(16, size + size / 3 + 1)
+  /** The table that adding one item at a time would reach, so that the order is the original's and Kryo's. */
+  private def hashCapacity(size: Int) = math.max(16, size + (size + 2) / 3)
 
   private val stream = new Entry(
     _ => false,
@@ -96,7 +97,8 @@ private[firesteel] object Builtins {
     exactly(classOf[java.math.BigDecimal])(bigDecimal),
     exactly(classOf[java.math.MathContext])(mathContext)
   ) ++ (for (first <- "IJD"; second <- "IJD") yield fields(s"scala.Tuple2$$mc$first$second$$sp")) ++ Vector(
-    new Entry(classOf[org.apache.avro.Schema].isAssignableFrom(_), new AvroSchemaCodec(_))
+    new Entry(classOf[org.apache.avro.Schema].isAssignableFrom(_), new AvroSchemaCodec(_)),
+    new Entry(LazyCollections.isStream, LazyCollections.stream)
   )
 
   /** The root of a column batch: lane 0 holds records or keys, and lane 1 values. */

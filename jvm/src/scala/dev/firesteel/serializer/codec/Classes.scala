@@ -2,6 +2,8 @@ package dev.firesteel.serializer.codec
 
 import java.io.InvalidClassException
 
+import dev.firesteel.serializer.fallback.KryoWorker
+
 /** One stream's view of classes: their codecs, and the loaders that their names resolve in.
   *
   * @param preferred the loader that the caller named, if any
@@ -10,7 +12,10 @@ private[firesteel] final class Classes(catalog: Catalog, preferred: Option[Class
   private[this] val ofThread = Thread.currentThread.getContextClassLoader
 
   /** Its thread holds it only weakly, and building another after each collection would be slow. */
-  private[this] var keptAlive: KryoFallback.Worker = _
+  private[this] var keptAlive: KryoWorker = _
+
+  /** How many paths of each class have failed in this stream. */
+  var failedPaths: Map[Class[_], Int] = Map.empty
 
   // The thread's loader is the only one that sees a Spark Connect session's classes.
   private def loaders = (preferred.toList ++ Option(ofThread) :+ getClass.getClassLoader).distinct
@@ -24,13 +29,26 @@ private[firesteel] final class Classes(catalog: Catalog, preferred: Option[Class
     Classes.primitives.getOrElse(name, search(loaders))
   }
 
-  def kryo: KryoFallback.Worker = {
-    val worker = catalog.kryo.worker(loader)
+  def kryo(sharesObjects: Boolean): KryoWorker = {
+    val worker = catalog.kryo.worker(loader, sharesObjects)
     if (keptAlive ne worker) keptAlive = worker
     worker
   }
 
-  def codecFor(cls: Class[_]): Codec = catalog.forWriting(cls, loader)
+  def allowsJava: Boolean = !catalog.kryo.registrationRequired
+
+  def codecFor(cls: Class[_]): Codec = catalog.forWriting(cls, loader, failedPaths.getOrElse(cls, 0))
+
+  def stockCodec(strategy: Int, cls: Class[_]): Codec = catalog.forReading(strategy, cls, loader)
+
+  /** Moves the first of these classes that has another path on to it, for the rest of this stream. */
+  def takeNextPath(candidates: Seq[Class[_]]): Boolean = {
+    val next = candidates.map(cls => cls -> (failedPaths.getOrElse(cls, 0) + 1)).find { case (cls, path) =>
+      path < catalog.pathCount(cls)
+    }
+    failedPaths ++= next
+    next.nonEmpty
+  }
 
   /** The codec that a stored descriptor names. Throws if the class is no longer as it was. */
   def resolve(stored: Array[Byte]): Codec = catalog.resolved(stored, preferred.orNull, ofThread)(lookUp(stored))

@@ -54,8 +54,11 @@ private[firesteel] object Tracking {
   /** Like `BuiltValue`, but always remembered once written. */
   final val BuiltIdentity = 4
 
-  /** Like `BuiltIdentity`, but mutable, so a second copy would be wrong and a cycle is refused. */
+  /** Like `BuiltIdentity`, but a second copy would be wrong, so a cycle fails and another path is tried. */
   final val BuiltMutable = 5
+
+  def byIdentity(tracking: Int): Int =
+    if (tracking < Identity) Identity else if (tracking == BuiltValue) BuiltIdentity else tracking
 }
 
 private[firesteel] final case class Lane(name: String, kind: Int)
@@ -112,12 +115,16 @@ private[firesteel] object Descriptor {
   // A stream names its strategy, so it stays readable when a later release would choose another.
   final val Fields = 0
   final val Record = 1
-  final val Hooks = 2
+  final val Hooked = 2
   final val External = 3
-  final val Kryo = 4
+  final val KryoAlone = 4
   final val Singleton = 5
   final val Enum = 6
   final val ObjectArray = 7
+
+  /** Unlike `KryoAlone`, it shares objects with the rest of its record. */
+  final val Kryo = 8
+  final val Java = 9
   private final val Strategies = 16
 
   def apply(strategy: Int, cls: Class[_]): Descriptor = Named(strategy, cls.getName, Nil)

@@ -14,6 +14,12 @@ import org.apache.xbean.asm9.{ClassWriter, Label, MethodVisitor, Type}
   */
 private[firesteel] object CodecGenerator {
 
+  /** Past this the JIT would not compile the generated methods, and soon the JVM would not load them. */
+  final val MaxLanes = 400
+
+  /** A method handle takes 254 slots of arguments, of which a long needs two. */
+  final val MaxArguments = 120
+
   /** For an object that is created first, and then has each field set. */
   def filled(
       id: Descriptor,

@@ -78,11 +78,37 @@ private[firesteel] object CollectionCodecs {
       var left = source.getSize(0, 1)
       val builder = begin(left)
       if (tracking == Tracking.Identity) source.created(builder)
-      while (left > 0) {
-        add(builder, source.getObject(1), if (isMap) source.getObject(2) else null)
-        left -= 1
-      }
+      if (source.context.linked && HashTables.isOne(builder)) fillInCycle(source, builder, left)
+      else
+        while (left > 0) {
+          add(builder, source.getObject(1), if (isMap) source.getObject(2) else null)
+          left -= 1
+        }
       finish(builder)
+    }
+
+    /** A key in a cycle may not be whole yet, so its hash may change, or may not be known at all. */
+    private def fillInCycle(source: Source, table: B, size: Int): Unit = {
+      val (context, items) = (source.context, new ju.ArrayList[AnyRef])
+      var hasUnfinishedKeys = false
+      while (items.size < 2L * size) {
+        val cycles = context.cycles
+        val key = source.getObject(1)
+        hasUnfinishedKeys ||= context.cycles != cycles
+        val value = if (isMap) source.getObject(2) else null
+        items.add(key)
+        items.add(value)
+        try add(table, key, value)
+        catch { case _: RuntimeException if hasUnfinishedKeys => }
+      }
+      val filled = sizeOf(table)
+      if (hasUnfinishedKeys) context.repairLater { () =>
+        // Unless a hook has changed it since.
+        if (sizeOf(table) == filled) {
+          HashTables.clear(table)
+          for (at <- 0 until items.size by 2) add(table, items.get(at), items.get(at + 1))
+        }
+      }
     }
 
     final override def readMany(source: BulkSource, count: Int): Array[AnyRef] = {

@@ -1,6 +1,5 @@
 package dev.firesteel.serializer.codec
 
-import java.io.Serializable
 import java.lang.invoke.MethodType.methodType
 import java.lang.invoke.{MethodHandle, MethodHandles}
 import java.lang.reflect.{Field, Modifier}
@@ -46,10 +45,14 @@ private[firesteel] object FieldCodecs {
   def plain(cls: Class[_], id: Option[Descriptor]): Codec = {
     val fields = storedFields(cls)
     val tracking = if (isValue(cls, fields)) leafOr(Tracking.Value, fields) else Tracking.Identity
-    val getters = fields.map(getter)
-    val setters = fields.map(field => lookup.unreflectSetter(field))
     val descriptor = id.getOrElse(describe(Descriptor.Fields, cls, fields))
-    CodecGenerator.filled(descriptor, tracking, lanes(fields), getters, creator(cls), setters)
+    if (fields.size > CodecGenerator.MaxLanes) {
+      val create = Constructors.forFields(cls).getOrElse(() => Jdk.allocate(cls))
+      WideCodecs.filled(descriptor, tracking, lanes(fields), fields, create)
+    } else {
+      val getters = fields.map(getter)
+      CodecGenerator.filled(descriptor, tracking, lanes(fields), getters, creator(cls), fields.map(lookup.unreflectSetter))
+    }
   }
 
   def record(cls: Class[_]): Codec = {
@@ -60,13 +63,9 @@ private[firesteel] object FieldCodecs {
     }
     val constructor = cls.getDeclaredConstructor(fields.map(_.getType): _*)
     constructor.setAccessible(true)
-    CodecGenerator.constructed(
-      describe(Descriptor.Record, cls, fields),
-      leafOr(Tracking.BuiltValue, fields),
-      lanes(fields),
-      fields.map(getter),
-      lookup.unreflectConstructor(constructor)
-    )
+    val (id, tracking) = (describe(Descriptor.Record, cls, fields), leafOr(Tracking.BuiltValue, fields))
+    if (fields.size > CodecGenerator.MaxArguments) WideCodecs.constructed(id, tracking, lanes(fields), fields, constructor)
+    else CodecGenerator.constructed(id, tracking, lanes(fields), fields.map(getter), lookup.unreflectConstructor(constructor))
   }
 
   private def describe(strategy: Int, cls: Class[_], fields: Seq[Field]) =
@@ -81,31 +80,13 @@ private[firesteel] object FieldCodecs {
 
   private def isValue(cls: Class[_], fields: Seq[Field]) =
     fields.forall(field => Modifier.isFinal(field.getModifiers)) &&
-      cls.getMethod("equals", classOf[AnyRef]).getDeclaringClass != classOf[AnyRef]
+      Reflectively(cls.getMethod("equals", classOf[AnyRef])).exists(_.getDeclaringClass != classOf[AnyRef])
 
   private def leafOr(tracking: Int, fields: Seq[Field]) =
     if (fields.forall(field => Lane.kindOf(field.getType) != Lane.Objects)) Tracking.Leaf else tracking
 
-  /** A constructor matters only to transient fields. Then run the one Kryo would, or else Java. */
-  private def creator(cls: Class[_]): MethodHandle = {
-    def allocate = lookup
-      .findStatic(classOf[Jdk], "allocate", methodType(classOf[AnyRef], classOf[Class[_]]))
-      .bindTo(cls)
-    def noArguments = Try {
-      val constructor = cls.getDeclaredConstructor()
-      constructor.setAccessible(true)
-      lookup.unreflectConstructor(constructor)
-    }.toOption
-    def inherited = Option(cls).filter(classOf[Serializable].isAssignableFrom).flatMap { _ =>
-      Option(Jdk.serializationConstructor(cls)).map { constructor =>
-        val newInstance = methodType(classOf[AnyRef], classOf[Array[AnyRef]])
-        MethodHandles
-          .insertArguments(lookup.bind(constructor, "newInstance", newInstance).asFixedArity, 0, Array.empty[AnyRef])
-      }
-    }
-    val transientOwners = lineage(cls).filter(instanceFields(_).exists(isTransient))
-    if (transientOwners.isEmpty) allocate
-    else if (transientOwners.forall(classOf[Serializable].isAssignableFrom)) noArguments.getOrElse(allocate)
-    else noArguments.orElse(inherited).getOrElse(allocate)
+  private def creator(cls: Class[_]): MethodHandle = Constructors.forFields(cls) match {
+    case Some(create) => lookup.findVirtual(classOf[() => _], "apply", methodType(classOf[AnyRef])).bindTo(create)
+    case None => lookup.findStatic(classOf[Jdk], "allocate", methodType(classOf[AnyRef], classOf[Class[_]])).bindTo(cls)
   }
 }

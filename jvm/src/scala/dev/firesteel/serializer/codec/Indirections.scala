@@ -1,5 +1,6 @@
 package dev.firesteel.serializer.codec
 
+import java.io.IOException
 import java.lang.invoke.MethodHandle
 
 // Codecs that stand between an object and the codec that holds its parts.
@@ -11,13 +12,14 @@ import java.lang.invoke.MethodHandle
 private[firesteel] final class ReplacedCodec(
     id: Descriptor,
     kind: Int,
-    writeReplace: MethodHandle,
+    replace: AnyRef => AnyRef,
     unreplaced: () => Codec
 ) extends Codec(id, kind, Array(Lane("writeReplace()", Lane.Objects))) {
   private[this] lazy val own = unreplaced()
 
   override def write(sink: Sink, value: AnyRef): Unit = {
-    val replacement: AnyRef = writeReplace.invokeExact(value)
+    val replacement = replace(value)
+    if (replacement eq value) sink.context.seen.forget(value)
     if (replacement != null && replacement.getClass == value.getClass) sink.putAs(0, replacement, own)
     else sink.putObject(0, replacement)
   }
@@ -30,6 +32,17 @@ private[firesteel] final class ResolvedCodec(inner: Codec, readResolve: MethodHa
     extends Codec(inner.descriptor, inner.tracking, inner.lanes) {
   override def write(sink: Sink, value: AnyRef): Unit = inner.write(sink, value)
   override def read(source: Source): AnyRef = readResolve.invokeExact(inner.read(source)): AnyRef
+}
+
+/** Stands in for hooks that have failed, as long as the transient fields that they would carry are empty. */
+private[firesteel] final class UnhookedCodec(inner: Codec, transients: Seq[Slot])
+    extends Codec(inner.descriptor, inner.tracking, inner.lanes) {
+  override def write(sink: Sink, value: AnyRef): Unit = {
+    for (slot <- transients if !slot.isEmpty(value)) throw new IOException(s"only its hooks can carry ${slot.name}")
+    inner.write(sink, value)
+  }
+
+  override def read(source: Source): AnyRef = inner.read(source)
 }
 
 /** Stores an immutable value once a frame, for one that every record repeats, as rows do a schema. */

@@ -30,7 +30,7 @@ private[firesteel] final class SeenObjects {
 
   def opened(value: AnyRef, ordinal: Int, tracking: Int): Unit =
     if (tracking <= Tracking.Identity) add(value, ordinal)
-    else if (tracking == Tracking.BuiltMutable) hashed.put(value, Unfinished)
+    else if (tracking == Tracking.BuiltMutable) add(value, Unfinished)
 
   def closed(value: AnyRef, ordinal: Int, tracking: Int, objects: Int): Unit = tracking match {
     case Tracking.Value =>
@@ -40,8 +40,19 @@ private[firesteel] final class SeenObjects {
       }
     case Tracking.BuiltValue => if (objects >= LargeValue) add(value, ordinal)
     case Tracking.BuiltIdentity => add(value, ordinal)
-    case Tracking.BuiltMutable => hashed.put(value, ordinal)
+    case Tracking.BuiltMutable =>
+      forget(value)
+      add(value, ordinal)
     case _ =>
+  }
+
+  /** Lets `value` be written again, and returns the ordinal that it had. */
+  def forget(value: AnyRef): Int = {
+    val ordinal = ordinalOf(value)
+    for (index <- 0 until size) if (few(index) eq value) few(index) = null
+    while (size > 0 && few(size - 1) == null) size -= 1
+    if (many != null) many.remove(value)
+    ordinal
   }
 
   def clear(): Unit = if (used) {
@@ -56,7 +67,8 @@ private[firesteel] final class SeenObjects {
     if ((records & 0xfff) == 0) few = new Array[AnyRef](Scanned)
   }
 
-  private def add(value: AnyRef, ordinal: Int): Unit =
+  /** Call `ordinalOf` first. */
+  def add(value: AnyRef, ordinal: Int): Unit =
     if (size < Scanned) {
       few(size) = value
       ordinals(size) = ordinal
@@ -72,6 +84,8 @@ private[firesteel] final class SeenObjects {
 private[firesteel] object SeenObjects {
   final val Absent = -1
   final val Unfinished = -2
+
+  final class ContainsItself extends java.io.NotSerializableException("it contains itself, and its class is rebuilt from a proxy")
 
   private final val Scanned = 32
 

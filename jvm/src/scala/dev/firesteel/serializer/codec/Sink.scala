@@ -37,11 +37,21 @@ private[firesteel] abstract class Sink(final val context: WriteContext) {
       try {
         codec = codecFor(lane, value.getClass)
         putAs(lane, value, codec)
-      } catch { case NonFatal(cause) => throw WriteFailure.within(value, codec, lane, cause) }
+      } catch { case cause @ (NonFatal(_) | _: LinkageError) => throw WriteFailure.within(value, codec, lane, cause) }
+    }
+
+  /** Writes the object as it is now, even if the record already holds it. Nothing will refer to this copy. */
+  final def putUnshared(lane: Int, value: AnyRef): Unit =
+    if (value == null) putNull(lane)
+    else {
+      val shared = context.seen.forget(value)
+      putObject(lane, value)
+      context.seen.forget(value)
+      if (shared != SeenObjects.Absent) context.seen.add(value, shared)
     }
 
   final def putAs(lane: Int, value: AnyRef, codec: Codec): Unit =
-    if (codec.tracking == Tracking.Leaf) {
+    if (codec.tracking == Tracking.Leaf && !context.keepsIdentity) {
       context.ordinal += 1
       codec.write(open(lane, codec), value)
     } else putTracked(lane, value, codec)
@@ -51,21 +61,21 @@ private[firesteel] abstract class Sink(final val context: WriteContext) {
     val known = seen.ordinalOf(value)
     if (known == SeenObjects.Absent) {
       val ordinal = context.ordinal
+      val tracking = if (context.keepsIdentity) Tracking.byIdentity(codec.tracking) else codec.tracking
       context.ordinal = ordinal + 1
-      seen.opened(value, ordinal, codec.tracking)
+      seen.opened(value, ordinal, tracking)
       val parts = open(lane, codec)
       val depth = context.depth
       context.depth = depth + 1
-      if (Nesting.isUsual(depth)) codec.write(parts, value)
-      else {
+      if (!Nesting.isUsual(depth)) {
         context.linked = true
-        Nesting.descend(depth)(codec.write(parts, value))
+        context.nesting.reach(depth)
       }
+      codec.write(parts, value)
       context.depth = depth
-      seen.closed(value, ordinal, codec.tracking, context.ordinal - ordinal)
-    } else if (known == SeenObjects.Unfinished) {
-      throw new java.io.NotSerializableException("it contains itself, and its class is rebuilt from a proxy")
-    } else {
+      seen.closed(value, ordinal, tracking, context.ordinal - ordinal)
+    } else if (known == SeenObjects.Unfinished) throw new SeenObjects.ContainsItself
+    else {
       context.linked = true
       putReference(lane, known)
     }
@@ -79,6 +89,10 @@ private[firesteel] abstract class WriteContext(final val classes: Classes) {
   /** How many objects the record has had so far, which numbers them for back-references. */
   final var ordinal: Int = 0
   final var depth: Int = 0
+  final val nesting: Nesting = new Nesting
+
+  /** Whether even small immutable values are watched, as they must be once an `IdentityHashMap` has been met. */
+  final var keepsIdentity: Boolean = false
 
   /** Never read: it only keeps the JIT from dropping the loads of `Sink.touch`. */
   final var touched: Int = 0
@@ -89,6 +103,10 @@ private[firesteel] abstract class WriteContext(final val classes: Classes) {
   /** Values that the frame stores once, for all its records. */
   final val constants: java.util.ArrayList[AnyRef] = new java.util.ArrayList
 
+  final def codecFor(cls: Class[_]): Codec =
+    if (!keepsIdentity && classOf[java.util.IdentityHashMap[_, _]].isAssignableFrom(cls)) throw WriteContext.NeedsIdentity
+    else classes.codecFor(cls)
+
   /** Sends a large array ahead of its frame and returns its number, or returns -1 to decline. */
   def detach(kind: ArrayKind, array: AnyRef, length: Int): Int
 
@@ -96,10 +114,17 @@ private[firesteel] abstract class WriteContext(final val classes: Classes) {
     seen.clear()
     ordinal = 0
     depth = 0
+    nesting.endRecord()
   }
 
   final def endFrame(): Unit = {
     linked = false
     constants.clear()
   }
+}
+
+private[firesteel] object WriteContext {
+
+  /** Asks for the record to be written again, with `keepsIdentity` on. */
+  val NeedsIdentity: Exception = new java.io.IOException("it holds an IdentityHashMap")
 }

@@ -29,7 +29,7 @@ private[firesteel] abstract class Source(final val context: ReadContext) {
   }
 
   /** Announces an object before its parts are read, since they may refer back to it. */
-  final def created(value: AnyRef): Unit = if (context.linked) context.announce(value)
+  final def created(value: AnyRef): Unit = if (context.linked) context.announce(context.latestOrdinal, value)
 
   /** Reads one object from this source's lanes. */
   final def readWith(codec: Codec): AnyRef =
@@ -69,35 +69,79 @@ private[firesteel] final class ReadContext(val classes: Classes) {
   val detached: ArrayList[AnyRef] = new ArrayList
 
   private[this] val objects = new ArrayList[AnyRef]
+  private[this] val open = new java.util.BitSet
+  private[this] val nesting = new Nesting
   private[this] var depth = 0
+  private[this] var repairs = List.empty[() => Unit]
   private[this] var validations: List[(Int, ObjectInputValidation)] = Nil
 
-  def referent(ordinal: Int): AnyRef = objects.get(ordinal)
+  /** How many references have named an object that was still being read. */
+  var cycles: Int = 0
 
-  def announce(value: AnyRef): Unit = objects.set(objects.size - 1, value)
+  /** Of the object whose codec has just been called. */
+  def latestOrdinal: Int = objects.size - 1
+
+  def referent(ordinal: Int): AnyRef = {
+    if (open.get(ordinal)) cycles += 1
+    objects.get(ordinal)
+  }
+
+  /** Numbers an object that is about to be read. */
+  def reserve(): Int = {
+    objects.add(null)
+    latestOrdinal
+  }
+
+  def announce(ordinal: Int, value: AnyRef): Unit = objects.set(ordinal, value)
 
   def readLinked(codec: Codec, source: Source): AnyRef = {
-    val ordinal = objects.size
-    objects.add(null)
+    val ordinal = reserve()
     val level = depth
+    val hasParts = codec.tracking != Tracking.Leaf
     depth = level + 1
-    val value =
-      if (Nesting.isUsual(level) || codec.tracking == Tracking.Leaf) codec.read(source)
-      else Nesting.descend(level)(codec.read(source))
+    if (hasParts) {
+      if (!Nesting.isUsual(level)) nesting.reach(level)
+      open.set(ordinal)
+    }
+    val value = codec.read(source)
+    if (hasParts) open.clear(ordinal)
     depth = level
     objects.set(ordinal, value)
     value
   }
 
+  /** Runs once every object of the record is whole. */
+  def repairLater(repair: () => Unit): Unit = repairs ::= repair
+
   def validateLater(validation: ObjectInputValidation, priority: Int): Unit =
     validations ::= priority -> validation
 
-  def endRecord(): Unit = {
-    if (linked) objects.clear()
-    if (validations ne Nil) {
-      val due = validations.sortBy(_._1)(Ordering.Int.reverse)
-      validations = Nil
-      due.foreach(_._2.validateObject())
+  def endRecord(): Unit = if (linked || (validations ne Nil)) {
+    val (inOrder, due) = (repairs.reverse, validations.sortBy(_._1)(Ordering.Int.reverse))
+    abandonRecord()
+    inOrder.foreach(_())
+    due.foreach(_._2.validateObject())
+  }
+
+  /** Reads one record of a linked frame. If it nests too deeply for this thread, `rewind` goes back to its start. */
+  def readDeeply(rewind: () => Unit)(read: => AnyRef): AnyRef = {
+    val known = constants.size
+    try read
+    catch {
+      case failure: Throwable if Nesting.isOutOfStack(failure) =>
+        abandonRecord()
+        constants.subList(known, constants.size).clear()
+        rewind()
+        Nesting.onLargeStack(read)
     }
+  }
+
+  private def abandonRecord(): Unit = {
+    objects.clear()
+    open.clear()
+    nesting.endRecord()
+    depth = 0
+    repairs = Nil
+    validations = Nil
   }
 }

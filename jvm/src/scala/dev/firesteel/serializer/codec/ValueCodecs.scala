@@ -117,7 +117,7 @@ private[firesteel] object ValueCodecs {
     override def read(source: Source) = source.context.classes.load(source.getString(0))
   }
 
-  def proxy(id: Descriptor): Codec = new Typed[AnyRef](id, Tracking.BuiltIdentity, Objects, Objects) {
+  def proxy(id: Descriptor): Codec = new Typed[AnyRef](id, Tracking.BuiltMutable, Objects, Objects) {
     override protected def put(sink: Sink, value: AnyRef) = {
       sink.putObject(0, value.getClass.getInterfaces)
       sink.putObject(1, Proxy.getInvocationHandler(value))

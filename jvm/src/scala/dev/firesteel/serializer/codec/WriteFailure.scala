@@ -6,16 +6,24 @@ import java.io.{IOException, NotSerializableException}
 private[firesteel] final class WriteFailure private (culprit: String, cause: Throwable) extends IOException(cause) {
   private var steps = List.empty[String]
   private var root = culprit
+  private var path = Vector.empty[Class[_]]
 
   /** The lane in which the enclosing object holds the path so far. */
   private var lane = 0
 
+  /** The class that failed, then those around it. */
+  def classes: Seq[Class[_]] = path
+
+  /** Whether writing the record again, on any path, could give other data or the same failure of the output. */
+  def isFinal: Boolean = cause.isInstanceOf[FinalFailure]
+
   /** A `NotSerializableException` tells Spark that a retry is pointless. */
-  def report: IOException = {
+  def report: Throwable = {
     val shown = if (steps.size > 24) steps.take(12) ++ Seq(".(...)") ++ steps.takeRight(12) else steps
     val place = if (steps.isEmpty) "" else s" at $root${shown.mkString}"
     val message = s"Firesteel cannot write $culprit$place: "
     cause match {
+      case last: FinalFailure => last.getCause
       case _: NotSerializableException =>
         val refusal = new NotSerializableException(message + cause.getMessage)
         refusal.initCause(cause)
@@ -24,6 +32,9 @@ private[firesteel] final class WriteFailure private (culprit: String, cause: Thr
     }
   }
 }
+
+/** Marks a failure that is not the object's fault, and so reaches the caller as it is, with no second try. */
+private[firesteel] final class FinalFailure(cause: Throwable) extends IOException(cause)
 
 private[firesteel] object WriteFailure {
 
@@ -38,6 +49,7 @@ private[firesteel] object WriteFailure {
       case _ => new WriteFailure(value.getClass.getTypeName, cause)
     }
     failure.lane = lane
+    if (!failure.path.contains(value.getClass)) failure.path :+= value.getClass
     failure
   }
 }

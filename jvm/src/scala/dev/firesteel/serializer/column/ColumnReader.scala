@@ -26,6 +26,8 @@ private[firesteel] final class ColumnReader(context: ReadContext, val schema: Ar
     children.distinct.length == children.length && nodes.count(_.codec.isInstanceOf[ConstantCodec]) <= 1
   }
 
+  /** Where each column stood when the current record began. */
+  private[this] val starts = new Array[Int](group.columns.length)
   private[this] var left = 0
   private[this] var paired = false
   private[this] var lane = 0
@@ -52,9 +54,15 @@ private[firesteel] final class ColumnReader(context: ReadContext, val schema: Ar
   }
 
   private def one(): Array[AnyRef] = {
-    val record = root.getObject(lane)
+    val record = if (context.linked) linked() else root.getObject(lane)
     if (paired) lane ^= 1
     Array(record)
+  }
+
+  private def linked(): AnyRef = {
+    for (index <- starts.indices) starts(index) = group.columns(index).position
+    def rewind(): Unit = for (index <- starts.indices) group.columns(index).position = starts(index)
+    context.readDeeply(() => rewind())(root.getObject(lane))
   }
 
   private def pairs(count: Int): Array[AnyRef] = {

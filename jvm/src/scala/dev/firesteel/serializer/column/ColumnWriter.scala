@@ -3,6 +3,7 @@ package dev.firesteel.serializer.column
 import java.util.IdentityHashMap
 
 import scala.collection.mutable.ArrayBuffer
+import scala.util.control.NonFatal
 
 import dev.firesteel.bridge._
 import dev.firesteel.frame.ByteWriter
@@ -94,7 +95,7 @@ private final class ColumnSink(writer: ColumnWriter, val codec: Codec, val index
 
   /** The class that this node's codec was chosen for, where it is known. */
   private var cls: Class[_] = _
-  private val isLeaf = codec.tracking == Tracking.Leaf
+  private val isLeaf = codec.tracking == Tracking.Leaf && !writer.context.keepsIdentity
   private val width =
     4 + codec.lanes.map(lane => if (lane.kind == Lane.Longs || lane.kind == Lane.Doubles) 8 else 4).sum
 
@@ -146,7 +147,9 @@ private final class ColumnSink(writer: ColumnWriter, val codec: Codec, val index
       writer.bytes += node.width
       value match {
         case text: String => node.putString(0, text)
-        case _ => node.codec.write(node, value)
+        case _ =>
+          try node.codec.write(node, value)
+          catch { case NonFatal(cause) => throw WriteFailure.within(value, node.codec, lane, cause) }
       }
     } else super.putObject(lane, value)
   }
@@ -170,7 +173,7 @@ private final class ColumnSink(writer: ColumnWriter, val codec: Codec, val index
     val index = variantOf(known, wanted)
     if (index < known.length) known(index).codec
     else {
-      val chosen = context.classes.codecFor(wanted)
+      val chosen = context.codecFor(wanted)
       val variant = variantOf(lane, chosen)
       variants(lane)(variant).cls = wanted
       chosen

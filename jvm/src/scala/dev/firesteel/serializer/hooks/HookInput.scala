@@ -16,6 +16,9 @@ private[hooks] final class HookInput(source: Source, owner: AnyRef) extends Obje
   /** The step that was looked at but not yet taken, or -1. */
   private[this] var upcoming = -1
 
+  /** Fields that were written in the default form, for a hook that takes them one by one. */
+  private[this] var spread = List.empty[AnyRef]
+
   def readLevel(next: Level): Unit = {
     level = next
     next.readObject match {
@@ -25,38 +28,57 @@ private[hooks] final class HookInput(source: Source, owner: AnyRef) extends Obje
     endScript()
   }
 
-  /** Skips what the hook left unread. */
+  /** Skips what the hook left unread, but keeps the fields among it. */
   def endScript(): Unit = {
+    spread = Nil
     while (peek != Script.End) {
       position = block.length
-      if (!hasBytes && peek != Script.End) {
-        if (peek == Script.Fields) readFields() else readObjectOverride()
+      if (!hasBytes) peek.toByte match {
+        case Script.End =>
+        case Script.Fields =>
+          for ((field, value) <- level.fields.zip(fieldValues()); slot <- field.slot)
+            if (slot.isEmpty(owner)) slot.set(owner, value)
+        case Script.LeftOut => readLeftOut()
+        case _ => readObjectOverride()
       }
     }
     position = block.length
     upcoming = -1
   }
 
-  override protected def readObjectOverride(): AnyRef =
-    if (hasBytes) {
+  override protected def readObjectOverride(): AnyRef = {
+    if (spread.isEmpty && !hasBytes && peek == Script.Fields && level.hasOnlyObjects) spreadFields()
+    if (spread.nonEmpty) {
+      val value = spread.head
+      spread = spread.tail
+      value
+    } else if (hasBytes) {
       val failure = Jdk.optionalData(false)
       failure.length = available()
       throw failure
-    } else if (peek == Script.End) throw Jdk.optionalData(true)
+    } else if (peek == Script.End || peek == Script.LeftOut) throw Jdk.optionalData(true)
     else {
       take(Script.Object)
       source.getObject(Script.ObjectLane)
     }
+  }
 
   override def readUnshared(): AnyRef = readObjectOverride()
 
-  override def defaultReadObject(): Unit = eachField(_.setIn(owner, _))
-
-  override def readFields(): ObjectInputStream.GetField = {
-    val values = Map.newBuilder[StoredField, AnyRef]
-    eachField((field, value) => values += field -> value)
-    new FieldValues(level, level.fields.map(values.result()))
+  override def defaultReadObject(): Unit = {
+    val fields = activeLevel.fields
+    if (isByHand) fields.sortBy(_.name).foreach(_.setIn(owner, readObjectOverride()))
+    else if (fields.nonEmpty) {
+      take(Script.Fields)
+      var index = 0
+      while (index < fields.length) {
+        fields(index).setIn(owner, fields(index).read(source))
+        index += 1
+      }
+    }
   }
+
+  override def readFields(): ObjectInputStream.GetField = new FieldValues(activeLevel, fieldValues())
 
   override def registerValidation(validation: ObjectInputValidation, priority: Int): Unit =
     source.context.validateLater(validation, priority)
@@ -123,18 +145,30 @@ private[hooks] final class HookInput(source: Source, owner: AnyRef) extends Obje
     if (hasBytes) line.map(_.toChar).mkString.stripSuffix("\r") else null
   }
 
-  private def eachField(use: (StoredField, AnyRef) => Unit): Unit =
-    if (level == null) throw new NotActiveException("not in a call to readObject")
-    else if (level.fields.nonEmpty) {
-      // In Java's streams, object fields are just objects in the order of their names. Some hooks,
-      // such as those of Scala 2.12's sorted collections, write them so and leave the reading to the stream.
-      if (peek == Script.Object && !level.fields.exists(_.cls.isPrimitive)) {
-        level.fields.sortBy(_.name).foreach(field => use(field, readObjectOverride()))
-      } else {
-        take(Script.Fields)
-        level.fields.foreach(field => use(field, field.read(source)))
-      }
+  private def activeLevel: Level =
+    if (level == null) throw new NotActiveException("not in a call to readObject") else level
+
+  /** Some hooks, such as those of Scala 2.12's sorted collections, write their fields as plain objects. */
+  private def isByHand: Boolean = level.fields.nonEmpty && level.hasOnlyObjects && peek == Script.Object
+
+  private def fieldValues(): Array[AnyRef] =
+    if (isByHand) level.fields.map(level.fields.sortBy(_.name).map(_ -> readObjectOverride()).toMap)
+    else {
+      if (level.fields.nonEmpty) take(Script.Fields)
+      level.fields.map(_.read(source))
     }
+
+  private def spreadFields(): Unit = {
+    val values = level.fields.zip(fieldValues())
+    for ((field, value) <- values) field.setIn(owner, value)
+    spread = values.sortBy(_._1.name).map(_._2).toList
+  }
+
+  private def readLeftOut(): Unit = {
+    take(Script.LeftOut)
+    val leftOut = if (level == null) Hooks.of(owner.getClass).leftOutByExternal else level.leftOutByHooks
+    leftOut.restore(owner, source.getObject(Script.ObjectLane))
+  }
 
   private def peek: Int = {
     if (upcoming < 0) upcoming = source.getByte(Script.StepLane) & 0xff

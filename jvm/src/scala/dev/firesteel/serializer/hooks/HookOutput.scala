@@ -1,11 +1,11 @@
 package dev.firesteel.serializer.hooks
 
-import java.io.{DataOutputStream, NotActiveException, ObjectOutput, ObjectOutputStream}
+import java.io.{DataOutputStream, InvalidClassException, NotActiveException, ObjectOutput, ObjectOutputStream}
 import java.lang.Integer.reverseBytes
 
 import dev.firesteel.bridge.Jdk
 import dev.firesteel.frame.ByteWriter
-import dev.firesteel.serializer.codec.{ArrayKind, Sink}
+import dev.firesteel.serializer.codec.{ArrayKind, LeftOut, Sink}
 
 /** The stream that `writeObject` and `writeExternal` are given, for one object.
   *
@@ -16,26 +16,57 @@ private[hooks] final class HookOutput(sink: Sink, owner: AnyRef) extends ObjectO
   private[this] var pendingFields: FieldValues = _
   private[this] var pendingBytes: ByteWriter = _
 
+  // What the current level's script holds so far.
+  private[this] var firstStep = Script.End
+  private[this] var leadingObjects = 0
+  private[this] var hasOtherSteps, hasFields, isDefault = false
+
+  /** A failure to write a part, which leaves the script in pieces even if the hook catches it. */
+  private[this] var failure: Throwable = _
+
   def writeLevel(next: Level): Unit = {
     level = next
     pendingFields = null
+    firstStep = Script.End
+    leadingObjects = 0
+    hasOtherSteps = false
+    hasFields = false
+    isDefault = false
     next.writeObject match {
       case Some(hook) => hook.invokeExact(owner, this: ObjectOutputStream): Unit
       case None => defaultWriteObject()
     }
-    endScript()
+    if (next.needsFields && !beginsWithFields) {
+      throw new InvalidClassException(next.cls.getName, "its writeObject does not write the fields that will be read")
+    }
+    endScript(if (isDefault) next.leftOutByDefault else next.leftOutByHooks)
   }
 
-  def endScript(): Unit = step(Script.End)
+  def endScript(leftOut: LeftOut): Unit = {
+    if (failure != null) throw failure
+    if (!leftOut.isEmpty) {
+      step(Script.LeftOut)
+      sink.putObject(Script.ObjectLane, leftOut.valuesIn(owner))
+    }
+    step(Script.End)
+  }
 
   override protected def writeObjectOverride(value: AnyRef): Unit = {
     step(Script.Object)
-    sink.putObject(Script.ObjectLane, value)
+    try sink.putObject(Script.ObjectLane, value)
+    catch { case cause: Throwable => throw noted(cause) }
   }
 
-  override def writeUnshared(value: AnyRef): Unit = writeObjectOverride(value)
+  override def writeUnshared(value: AnyRef): Unit = {
+    step(Script.Object)
+    try sink.putUnshared(Script.ObjectLane, value)
+    catch { case cause: Throwable => throw noted(cause) }
+  }
 
-  override def defaultWriteObject(): Unit = writeValues(index => level.fields(index).valueIn(owner))
+  override def defaultWriteObject(): Unit = {
+    isDefault = true
+    writeValues(null)
+  }
 
   override def putFields(): ObjectOutputStream.PutField = {
     if (pendingFields == null) pendingFields = new FieldValues(activeLevel)
@@ -44,7 +75,7 @@ private[hooks] final class HookOutput(sink: Sink, owner: AnyRef) extends ObjectO
 
   override def writeFields(): Unit =
     if (pendingFields == null) throw new NotActiveException("putFields was not called")
-    else writeValues(pendingFields.values(_))
+    else writeValues(pendingFields.values)
 
   override def write(byte: Int): Unit = block.byte(byte)
   override def write(bytes: Array[Byte]): Unit = write(bytes, 0, bytes.length)
@@ -92,14 +123,25 @@ private[hooks] final class HookOutput(sink: Sink, owner: AnyRef) extends ObjectO
     if (level == null) throw new NotActiveException("not in a call to writeObject") else level
 
   // No step for a class without fields, whose hooks often leave out one of the default calls.
-  private def writeValues(value: Int => Any): Unit = if (activeLevel.fields.nonEmpty) {
+  private def writeValues(putValues: Array[Any]): Unit = if (activeLevel.fields.nonEmpty) {
     step(Script.Fields)
     var index = 0
-    while (index < level.fields.length) {
-      level.fields(index).write(sink, value(index))
-      index += 1
-    }
+    try
+      while (index < level.fields.length) {
+        val field = level.fields(index)
+        field.write(sink, if (putValues == null) field.valueIn(owner) else putValues(index))
+        index += 1
+      }
+    catch { case cause: Throwable => throw noted(cause) }
   }
+
+  private def noted(cause: Throwable): Throwable = {
+    if (failure == null) failure = cause
+    cause
+  }
+
+  private def beginsWithFields: Boolean =
+    firstStep == Script.Fields || !hasFields && level.hasOnlyObjects && leadingObjects >= level.fields.length
 
   /** Long runs of bytes leave in pieces, so their size has no limit. */
   private def block: ByteWriter = {
@@ -110,11 +152,18 @@ private[hooks] final class HookOutput(sink: Sink, owner: AnyRef) extends ObjectO
 
   private def step(next: Byte): Unit = {
     if (pendingBytes != null && pendingBytes.length > 0) endBlock()
+    putStep(next)
+  }
+
+  private def putStep(next: Byte): Unit = {
+    if (firstStep == Script.End) firstStep = next
+    if (next == Script.Object && !hasOtherSteps) leadingObjects += 1 else hasOtherSteps = true
+    hasFields ||= next == Script.Fields
     sink.putByte(Script.StepLane, next)
   }
 
   private def endBlock(): Unit = {
-    sink.putByte(Script.StepLane, Script.Block)
+    putStep(Script.Block)
     sink.putAs(Script.BlockLane, pendingBytes.toArray, Script.blocks)
     pendingBytes.length = 0
   }

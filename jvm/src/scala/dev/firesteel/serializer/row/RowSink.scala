@@ -82,7 +82,7 @@ private[firesteel] final class RowSink(shared: WriteContext, out: ByteWriter) ex
     val slot = System.identityHashCode(cls) & 15
     if (recentClasses(slot) eq cls) recentCodecs(slot)
     else {
-      val codec = context.classes.codecFor(cls)
+      val codec = context.codecFor(cls)
       if (recentClasses(slot) == null) {
         recentClasses(slot) = cls
         recentCodecs(slot) = codec

@@ -20,6 +20,15 @@ private[firesteel] final class RowSource(shared: ReadContext, in: ByteReader) ex
 
   def beginFrame(): Unit = defined = 0
 
+  /** Returns what goes back to this place. */
+  def mark(): () => Unit = {
+    val (position, end, classes) = (in.position, in.position + in.remaining, defined)
+    () => {
+      in.reset(in.bytes, position, end)
+      defined = classes
+    }
+  }
+
   override def getByte(lane: Int): Byte = in.byte()
   override def getInt(lane: Int): Int = in.signed().toInt
   override def getLong(lane: Int): Long = in.signed()

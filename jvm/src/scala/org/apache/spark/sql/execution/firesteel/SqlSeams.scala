@@ -8,7 +8,7 @@ import org.apache.spark.sql.columnar.CachedBatchSerializer
 import org.apache.spark.sql.execution.columnar.{CachedRDDBuilder, InMemoryRelation}
 import org.apache.spark.sql.execution.datasources.{InMemoryFileIndex, NoopCache, PartitioningAwareFileIndex}
 import org.apache.spark.sql.execution.ui.SparkListenerSQLExecutionEnd
-import org.apache.spark.sql.execution.{CacheManager, CachedData, QueryExecution}
+import org.apache.spark.sql.execution.{CacheManager, CachedData, QueryExecution, SparkPlan}
 import org.apache.spark.storage.StorageLevel
 import org.apache.spark.storage.memory.firesteel.Seams
 
@@ -17,6 +17,7 @@ import org.apache.spark.storage.memory.firesteel.Seams
   private val builder = data.cachedRepresentation.cacheBuilder
 
   def plan: LogicalPlan = data.plan
+  def physicalPlan: SparkPlan = builder.cachedPlan
   def tableName: Option[String] = builder.tableName
   def level: StorageLevel = builder.storageLevel
   def serializer: CachedBatchSerializer = builder.serializer

@@ -1,18 +1,19 @@
 package org.apache.spark.storage.memory.firesteel
 
 import java.util.concurrent.TimeUnit.SECONDS
+import java.util.concurrent.atomic.AtomicBoolean
 import java.util.concurrent.{ConcurrentHashMap, TimeoutException}
 
 import scala.reflect.ClassTag
-import scala.util.Try
 
 import dev.firesteel.governance.{Meter, VisitMeter}
 import dev.firesteel.storage.{Build, DiskSpace, Releases, Residents}
 import org.apache.spark.annotation.Private
 import org.apache.spark.executor.DataReadMethod
 import org.apache.spark.rdd.RDD
-import org.apache.spark.storage.{BlockId, BlockManager, BlockResult, RDDBlockId, StorageLevel}
+import org.apache.spark.storage.{BlockManager, BlockResult, RDDBlockId, StorageLevel}
 import org.apache.spark.{SparkException, TaskContext}
+import org.slf4j.LoggerFactory
 
 /** Every task's request for a cached partition passes here. Damage and a full disk become misses. */
 @Private final class CacheGate private[firesteel] (
@@ -27,7 +28,12 @@ import org.apache.spark.{SparkException, TaskContext}
 ) {
   import CacheGate._
 
-  private val lostCheckpoints = new ConcurrentHashMap[BlockId, DamagedBlock]
+  private val lostCheckpoints = new ConcurrentHashMap[RDDBlockId, DamagedBlock]
+
+  /** The RDD has been unpersisted. */
+  def forget(rdd: Int): Unit = lostCheckpoints.keySet.removeIf(_.rddId == rdd)
+
+  def lostCheckpointCount: Int = lostCheckpoints.size
 
   /** Takes the arguments of Spark's `getOrElseUpdateRDDBlock`, of which later releases have one more. */
   def lookUp(arguments: Array[AnyRef]): Either[BlockResult, Iterator[Any]] = {
@@ -54,6 +60,8 @@ import org.apache.spark.{SparkException, TaskContext}
     private val compute = arguments(4).asInstanceOf[() => Iterator[Any]]
     private val isSealed = arguments.lift(5).contains(java.lang.Boolean.TRUE)
     private lazy val rdd = rddOf(compute)
+
+    /** Unless it is known not to be one, since a checkpoint must never be left uncached. */
     private def isCheckpoint = rdd.forall(DriverView.isLocalCheckpoint)
 
     def uncached: Outcome = Right(records())
@@ -123,11 +131,18 @@ private object CacheGate {
   type Outcome = Either[BlockResult, Iterator[Any]]
 
   /** Spark passes no RDD, but its function that computes the partition holds it. */
-  private def rddOf(compute: AnyRef): Option[RDD[_]] =
-    compute.getClass.getDeclaredFields.find(field => classOf[RDD[_]].isAssignableFrom(field.getType)).flatMap { field =>
-      Try[RDD[_]] {
-        field.setAccessible(true)
-        field.get(compute).asInstanceOf[RDD[_]]
-      }.toOption
+  private def rddOf(compute: AnyRef): Option[RDD[_]] = {
+    val field = compute.getClass.getDeclaredFields.find(field => classOf[RDD[_]].isAssignableFrom(field.getType))
+    if (field.isEmpty && !hasWarned.getAndSet(true)) {
+      LoggerFactory
+        .getLogger("dev.firesteel.Firesteel")
+        .warn("Firesteel cannot tell which blocks are local checkpoints on this Spark, so a full disk fails their tasks")
     }
+    field.map { holder =>
+      holder.setAccessible(true)
+      holder.get(compute).asInstanceOf[RDD[_]]
+    }
+  }
+
+  private val hasWarned = new AtomicBoolean
 }

@@ -57,11 +57,14 @@ import org.apache.spark.storage.{BlockId, BlockManager, RDDBlockId}
         case Executors.Release((rdd, lastStage)) =>
           releases.add(rdd, lastStage)
           residents.forget(rdd)
+          gate.forget(rdd)
       }
     }
     tellDriver = (message => ask(message))
     tellDriver(Executors.Join(env.executorId -> env.rpcEnv.setupEndpoint("Firesteel", endpoint)))
   }
+
+  def lostCheckpoints: Int = gate.lostCheckpointCount
 
   def close(): Unit = {
     damage.close()

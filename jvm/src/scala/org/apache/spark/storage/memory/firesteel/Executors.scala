@@ -8,7 +8,7 @@ import org.apache.spark.SparkContext
 import org.apache.spark.annotation.Private
 import org.apache.spark.rpc.RpcEndpointRef
 import org.apache.spark.scheduler._
-import org.apache.spark.storage.RDDBlockId
+import org.apache.spark.storage.{BlockId, RDDBlockId}
 
 /** The driver's end of each executor's [[Caches]]. It passes on word of damage, and leaves no orphans. */
 @Private final class Executors(spark: SparkContext) extends SparkListener {
@@ -18,6 +18,7 @@ import org.apache.spark.storage.RDDBlockId
 
   // Only the listener's thread uses these.
   private val unpersisted = mutable.BitSet.empty
+  private val stored = mutable.Map.empty[Int, mutable.BitSet]
   private var lastStage = -1
 
   val receive: PartialFunction[Any, AnyRef] = {
@@ -39,15 +40,18 @@ import org.apache.spark.storage.RDDBlockId
   }
 
   override def onBlockUpdated(event: SparkListenerBlockUpdated): Unit =
-    for (block <- event.blockUpdatedInfo.blockId.asRDDId)
-      if (event.blockUpdatedInfo.storageLevel.isValid && unpersisted(block.rddId)) release(block.rddId)
+    for (block <- event.blockUpdatedInfo.blockId.asRDDId if event.blockUpdatedInfo.storageLevel.isValid) {
+      stored.getOrElseUpdate(block.rddId, mutable.BitSet.empty) += block.splitIndex
+      if (unpersisted(block.rddId)) release(block.rddId)
+    }
 
   /** Stops running stages from caching the RDD, and removes what they have cached since it was unpersisted. */
   private def release(rdd: Int): Unit = if (isReleased(rdd)) {
     endpoints.values.foreach(_.send(Release(rdd -> lastStage)))
     val master = spark.env.blockManager.master
-    val orphans = master.getMatchingBlockIds(_.asRDDId.exists(_.rddId == rdd), askStorageEndpoints = false)
-    if (orphans.nonEmpty && isReleased(rdd)) master.removeRdd(rdd, blocking = false)
+    // By id, since Spark matches a pattern on another thread than the one that changes its list of blocks.
+    val suspects = stored.remove(rdd).toList.flatMap(_.toList).map(RDDBlockId(rdd, _): BlockId).toArray
+    if (master.getLocations(suspects).exists(_.nonEmpty) && isReleased(rdd)) master.removeRdd(rdd, blocking = false)
   }
 
   private def isReleased(rdd: Int) = !spark.isStopped && !spark.persistentRdds.contains(rdd)

@@ -12,7 +12,7 @@ import org.apache.spark.serializer.Serializer
 import org.apache.spark.storage.memory.MemoryStore
 import org.apache.spark.storage.{BlockId, BlockManager, DiskStore}
 import org.apache.spark.util.AccumulatorV2
-import org.apache.spark.{SparkConf, SparkContext, SparkEnv}
+import org.apache.spark.{MapOutputTrackerMaster, SparkConf, SparkContext, SparkEnv}
 
 /** Every private field of Spark's core that Firesteel touches.
   *
@@ -31,6 +31,7 @@ import org.apache.spark.{SparkConf, SparkContext, SparkEnv}
   private val maxOffHeap = field(classOf[MemoryManager], "maxOffHeapMemory")
   private val offHeapStorage = field(classOf[MemoryManager], "offHeapStorageMemoryPool")
   private val accumulatorSide = field(classOf[AccumulatorV2[_, _]], "atDriverSide")
+  private val pushedShuffles = field(classOf[MapOutputTrackerMaster], "pushBasedShuffleEnabled")
   private val diskSizes = field(classOf[DiskStore], "blockSizes")
   private val entries = field(classOf[MemoryStore], "entries")
   private val memoryState =
@@ -50,6 +51,9 @@ import org.apache.spark.{SparkConf, SparkContext, SparkEnv}
   val mail: TaskMail = new TaskMail(accumulatorSide)
 
   def poolBytes: Long = maxOffHeap.getLong(env.memoryManager)
+
+  /** Only for the driver. */
+  def tracksPushedShuffles: Boolean = pushedShuffles.getBoolean(env.mapOutputTracker)
 
   /** Spark 3.5 builds the driver's memory manager before any plugin can give it a pool. */
   def ensurePool(bytes: Long): Unit = if (env.memoryManager != null && poolBytes == 0) {

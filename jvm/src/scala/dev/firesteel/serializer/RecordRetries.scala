@@ -1,0 +1,76 @@
+package dev.firesteel.serializer
+
+import java.io.Serializable
+import java.lang.reflect.Proxy
+
+import dev.firesteel.conf.Objects
+import dev.firesteel.serializer.codec._
+
+/** Writes a record again after it has failed, in each way that is left: see "When a path fails" in the manual.
+  *
+  * @param put writes a record with a codec, or with its class's own if that is null
+  * @param abandon drops the pieces of a record that failed, and what the sinks remember of classes
+  */
+private final class RecordRetries(
+    context: WriteContext,
+    mode: Objects,
+    put: (AnyRef, Codec) => Unit,
+    abandon: () => Unit
+) {
+  private[this] val classes = context.classes
+
+  /** The stock serializer that the user gave every record to, or null. */
+  def stockCodecFor(record: AnyRef): Codec =
+    if (record == null || (mode eq Objects.Auto)) null
+    else if (mode eq Objects.Kryo) classes.stockCodec(Descriptor.KryoAlone, record.getClass)
+    else java
+
+  /** Returns once the record is written, or throws the first failure. */
+  def recover(record: AnyRef, first: Throwable): Unit = {
+    val failedPaths = classes.failedPaths
+    var isDeep = false
+
+    def attempt(codec: Codec): Option[Throwable] =
+      try {
+        if (!isDeep) put(record, codec)
+        else {
+          Nesting.onLargeStack(put(record, codec))
+          context.linked = true
+        }
+        None
+      } catch {
+        case failure: Throwable =>
+          abandon()
+          Some(failure)
+      }
+
+    def after(failure: Throwable): Option[Throwable] = failure match {
+      case located: WriteFailure if located.isFinal => Some(located)
+      case _ if !isDeep && Nesting.isOutOfStack(failure) =>
+        isDeep = true
+        attempt(stockCodecFor(record)).flatMap(after)
+      case located: WriteFailure if located.getCause eq WriteContext.NeedsIdentity =>
+        context.keepsIdentity = true
+        attempt(null).flatMap(after)
+      case located: WriteFailure if classes.takeNextPath(located.classes) =>
+        attempt(null).flatMap(after).map {
+          case last: WriteFailure if !last.isFinal => located
+          case other => other
+        }
+      case located: WriteFailure =>
+        classes.failedPaths = failedPaths
+        // Java would write that cycle, and leave the proxy in it when reading. It does restore a dynamic proxy.
+        val isBeyondJava = located.getCause.isInstanceOf[SeenObjects.ContainsItself] && !Proxy.isProxyClass(located.classes.head)
+        Some(located).filterNot(_ => record.isInstanceOf[Serializable] && !isBeyondJava && attempt(java).isEmpty)
+      case _ => Some(failure)
+    }
+
+    abandon()
+    after(first).foreach {
+      case located: WriteFailure => throw located.report
+      case other => throw other
+    }
+  }
+
+  private def java: Codec = classes.stockCodec(Descriptor.Java, classOf[Serializable])
+}

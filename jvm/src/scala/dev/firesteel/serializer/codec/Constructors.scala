@@ -1,0 +1,97 @@
+package dev.firesteel.serializer.codec
+
+import java.lang.reflect.{Constructor, Field, InvocationTargetException}
+
+import scala.util.control.NonFatal
+
+import dev.firesteel.bridge.Jdk
+import dev.firesteel.serializer.codec.FieldCodecs.{instanceFields, isTransient, lineage}
+import dev.firesteel.serializer.hooks.Hooks
+
+/** Creates the empty objects that a reader fills.
+  *
+  * A constructor matters only to transient fields. Kryo runs the one without arguments, which gives them their initial
+  * values. Java runs only that of the first superclass that is not Serializable.
+  */
+private[firesteel] object Constructors {
+  def noArguments(cls: Class[_]): Option[Constructor[_]] = Reflectively[Constructor[_]] {
+    val constructor = cls.getDeclaredConstructor()
+    constructor.setAccessible(true)
+    constructor
+  }
+
+  def call(constructor: Constructor[_]): AnyRef =
+    try constructor.newInstance().asInstanceOf[AnyRef]
+    catch { case thrown: InvocationTargetException => throw thrown.getCause }
+
+  /** For a class that is stored as its fields. None if it needs no constructor. */
+  def forFields(cls: Class[_]): Option[() => AnyRef] = {
+    val transients = lineage(cls).flatMap(instanceFields).filter(isTransient)
+    val (ofSerializable, others) = transients.partition(field => Hooks.isSerializable(field.getDeclaringClass))
+    val allocate = () => Jdk.allocate(cls)
+    val asJava = if (others.nonEmpty && Hooks.isSerializable(cls)) Some(likeJava(cls, allocate)) else None
+    // What a constructor derives from its default values would be stale.
+    def stale = ofSerializable.filter(field => ClassCode.of(cls).filledOnDemand(field.getName))
+    if (transients.isEmpty) None else likeKryo(cls, stale, asJava.getOrElse(allocate)).orElse(asJava)
+  }
+
+  /** For a class with `readObject` or `writeObject`. Its hooks find it empty, but for transients that they never set. */
+  def forHooks(cls: Class[_], hooks: Hooks): () => AnyRef = {
+    val fields = lineage(cls).filter(Hooks.isSerializable).flatMap(instanceFields)
+    val (initialised, others) = fields.partition { field =>
+      isTransient(field) && !ClassCode.isPlatform(field.getDeclaringClass) && {
+        val code = ClassCode.of(cls)
+        val constructor = code.effectsOf(cls, ClassCode.NoArguments)
+        (!constructor.isComplete || constructor.writes(field.getName)) && !code.filledOnDemand(field.getName) &&
+        !hooks.levels.exists(_.reading.writes(field.getName))
+      }
+    }
+    val allocate = () => Jdk.allocate(cls)
+    def asKryo(otherwise: () => AnyRef) = likeKryo(cls, others, otherwise).getOrElse(otherwise)
+    if (initialised.isEmpty) likeJava(cls, asKryo(allocate)) else asKryo(likeJava(cls, allocate))
+  }
+
+  private def likeJava(cls: Class[_], otherwise: => () => AnyRef): () => AnyRef =
+    Reflectively[Constructor[_]](Jdk.serializationConstructor(cls)).fold(otherwise) { inherited => () =>
+      try call(inherited)
+      catch { case NonFatal(_) => otherwise() }
+    }
+
+  private def likeKryo(cls: Class[_], toEmpty: => Seq[Field], otherwise: () => AnyRef): Option[() => AnyRef] =
+    noArguments(cls).map { constructor =>
+      val emptied = toEmpty.map(new Slot(_)).toArray
+      () =>
+        try {
+          val created = call(constructor)
+          emptied.foreach(_.empty(created))
+          created
+        } catch {
+          // Java would never have run it.
+          case NonFatal(_) if Hooks.isSerializable(cls) => otherwise()
+        }
+    }
+}
+
+/** A field of any module, final or not. The caller vouches that each owner has it. */
+private[firesteel] final class Slot(field: Field) {
+  private[this] val offset = Jdk.offsetOf(field)
+  private[this] val cls = field.getType
+  private[this] val zero = Slot.zeroOf(cls)
+
+  def name: String = field.getName
+  def get(owner: AnyRef): AnyRef = Jdk.get(owner, offset, cls)
+  def set(owner: AnyRef, value: AnyRef): Unit = Jdk.set(owner, offset, cls, value)
+  def isEmpty(owner: AnyRef): Boolean = java.util.Objects.equals(zero, get(owner))
+  def empty(owner: AnyRef): Unit = set(owner, zero)
+}
+
+private[firesteel] object Slot {
+  def zeroOf(cls: Class[_]): AnyRef = java.lang.reflect.Array.get(java.lang.reflect.Array.newInstance(cls, 1), 0)
+}
+
+/** A look-up that may find nothing. It also fails if any method of the class names a class that is missing. */
+private[firesteel] object Reflectively {
+  def apply[T](lookUp: => T): Option[T] =
+    try Option(lookUp)
+    catch { case NonFatal(_) | _: NoClassDefFoundError => None }
+}

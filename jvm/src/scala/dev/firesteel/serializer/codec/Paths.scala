@@ -1,0 +1,149 @@
+package dev.firesteel.serializer.codec
+
+import java.io.{Externalizable, NotSerializableException, ObjectStreamClass}
+import java.lang.reflect.Modifier
+import java.{util => ju}
+
+import com.esotericsoftware.kryo.{DefaultSerializer, KryoSerializable}
+import dev.firesteel.serializer.codec.ClassCode.{isJdk, isPlatform}
+import dev.firesteel.serializer.codec.FieldCodecs.{instanceFields, isTransient, lineage}
+import dev.firesteel.serializer.hooks.Hooks
+
+/** Decides how a class is written, when it is not built in and no registrator has a say in it.
+  *
+  * The answer is a list of strategies. The first is what the class asks for. A later one is used once the one before it
+  * has failed to write an object, and fails rather than lose data. See docs/serializer.md.
+  */
+private[firesteel] object Paths {
+  import Descriptor.{Enum => ByName, _}
+
+  // These are not stored strategies.
+
+  /** The object's `writeReplace` is called, and the stream holds the result. */
+  final val Replace = -1
+
+  /** The same, but it fails for an object that contains itself. */
+  final val ReplaceOnce = -2
+
+  /** Added to a strategy that passes over the class's hooks, and so fails for an object whose hooks have more to say. */
+  final val Unhooked = 100
+
+  private val OfThisJvm = Seq(classOf[Thread], classOf[ClassLoader], classOf[java.io.FileDescriptor])
+
+  /** Their hooks go through a schema, which refuses unset fields and changes the classes of values. Also shaded. */
+  private val SchemaBound = Seq("thrift.TBase", "avro.specific.SpecificRecordBase", "avro.specific.SpecificFixed")
+
+  def of(cls: Class[_]): Seq[Int] =
+    if (cls.isArray) Seq(ObjectArray)
+    else if (enumOf(cls).nonEmpty) Seq(ByName)
+    else if (moduleOf(cls).nonEmpty) Seq(Singleton)
+    else if (cls == classOf[ObjectStreamClass]) Seq(Java)
+    else if (OfThisJvm.exists(_.isAssignableFrom(cls))) throw new NotSerializableException("it belongs to this JVM")
+    else if (asksForKryo(cls) && !isBetterForJava(cls)) Kryo +: (if (Hooks.isSerializable(cls)) ofSerializable(cls) else Nil)
+    else if (Hooks.isSerializable(cls)) ofSerializable(cls)
+    else if (isHidden(cls)) throw new NotSerializableException("it is a lambda or hidden class that is not Serializable")
+    else plain(cls)
+
+  /** For what `writeReplace` returns, if that is of the same class. */
+  def unreplaced(cls: Class[_]): Int =
+    if (FieldCodecs.isRecord(cls)) Record
+    else if (classOf[Externalizable].isAssignableFrom(cls)) External
+    // Whether a JDK class is open depends on the JVM's flags, which a reader may not share.
+    else if (Hooks.of(cls).hasStreamHooks || !isMadeOfOpenFields(cls)) Hooked
+    else Fields
+
+  /** Whether Kryo, left to itself, could go wrong on a class that it meets inside one of its own objects.
+    *
+    * It keeps the JDK's plain collections, since a user's serializer may count on how it writes them.
+    */
+  def isBeyondKryo(cls: Class[_]): Boolean = {
+    def isPlainForKryo = Builtins.forClass(cls).nonEmpty && !cls.getName.matches(".*(mutable.Linked|Stream|avro).*") ||
+      isJdk(cls) && isJavaCollection(cls) && cls.getConstructors.exists(_.getParameterCount == 0)
+    def hasHooks = Hooks.isSerializable(cls) && Hooks.of(cls).readResolve.nonEmpty || cannotBeConstructed(cls)
+    !cls.isPrimitive && !isHidden(cls) && !Modifier.isAbstract(cls.getModifiers) && !isPlainForKryo && {
+      OfThisJvm.exists(_.isAssignableFrom(cls)) || LazyCollections.isView(cls) || (of(cls).head match {
+        case ByName | Singleton => false
+        case Kryo => !Hooks.of(cls).leftOutByKryo.isEmpty
+        case Fields => hasHooks || isJavaCollection(cls) || classOf[Iterable[_]].isAssignableFrom(cls) || ownFields(cls).exists(isTransient)
+        case _ => !(isPlatform(cls) && classOf[KryoSerializable].isAssignableFrom(cls))
+      })
+    }
+  }
+
+  /** The instance of a top-level Scala `object`. */
+  def moduleOf(cls: Class[_]): Option[AnyRef] =
+    if (!cls.getName.endsWith("$")) None
+    else
+      Reflectively {
+        val field = cls.getDeclaredField("MODULE$")
+        field.setAccessible(true)
+        field.get(null)
+      }.filter(cls.isInstance)
+
+  /** A constant with a body has a class of its own. */
+  def enumOf(cls: Class[_]): Option[Class[_]] =
+    Seq[Class[_]](cls, cls.getSuperclass).find(found => found != null && found.isEnum)
+
+  private def ofSerializable(cls: Class[_]): Seq[Int] = {
+    val hooks = Hooks.of(cls)
+    val asJava = if (hooks.writeReplace.nonEmpty) Replace else unreplaced(cls)
+    lazy val withoutHooks = if (isJdk(cls) || isHidden(cls)) Nil else lossless(cls).map(_ + Unhooked)
+    if (asJava == Fields || asJava == Record) plain(cls)
+    else if (asJava == Hooked && !hooks.hasStreamHooks && lineage(cls).exists(isStateThatJavaDrops)) Seq(Kryo, Hooked)
+    else if (isSchemaBound(cls) && isMadeOfOpenFields(cls)) Seq(Fields, asJava)
+    else if (hooks.cannotWork) withoutHooks :+ asJava
+    // A proxy in a cycle is written twice, which is harmless only for what cannot change.
+    else if (asJava == Replace && cls.getName.startsWith("scala.collection.mutable.")) Seq(ReplaceOnce)
+    else if (asJava == Replace && withoutHooks.nonEmpty && !cls.getName.startsWith("scala.")) ReplaceOnce +: withoutHooks :+ Replace
+    else asJava +: withoutHooks
+  }
+
+  /** What Kryo does with a class that has no serializer of its own. */
+  private def plain(cls: Class[_]): Seq[Int] =
+    if (FieldCodecs.isRecord(cls)) Seq(Record)
+    else if (!isMadeOfOpenFields(cls) || keepsItemsInTransients(cls)) Seq(Kryo)
+    else if (isRebuiltFromItems(cls)) Seq(Fields, Kryo)
+    else Seq(Fields)
+
+  /** Kryo rebuilds a JDK collection from its items, and forgets any other field that a subclass adds. */
+  private def lossless(cls: Class[_]): Seq[Int] =
+    if (!isJavaCollection(cls) || plain(cls).head != Kryo) plain(cls)
+    else Seq(Kryo).filter(_ => ownFields(cls).forall(isTransient) && Constructors.noArguments(cls).nonEmpty)
+
+  // Spark's own classes have two forms that are equally good, and the one for Java needs no Kryo to be built.
+  private def asksForKryo(cls: Class[_]): Boolean =
+    !(isPlatform(cls) && classOf[Externalizable].isAssignableFrom(cls)) &&
+      (classOf[KryoSerializable].isAssignableFrom(cls) || cls.isAnnotationPresent(classOf[DefaultSerializer]) ||
+        ownFields(cls).flatMap(_.getAnnotations).exists(_.annotationType.getName.startsWith("com.esotericsoftware.")))
+
+  private def isBetterForJava(cls: Class[_]): Boolean = cannotBeConstructed(cls) || Hooks.of(cls).areBetterForJava
+
+  /** Kryo would call that constructor, and Java would not. */
+  private def cannotBeConstructed(cls: Class[_]): Boolean =
+    Hooks.isSerializable(cls) && !isPlatform(cls) && ClassCode.of(cls).effectsOf(cls, ClassCode.NoArguments).alwaysThrows
+
+  private def isSchemaBound(cls: Class[_]): Boolean =
+    lineage(cls).flatMap(level => level :: level.getInterfaces.toList).exists(is => SchemaBound.exists(is.getName.endsWith))
+
+  private def keepsItemsInTransients(cls: Class[_]): Boolean = isJavaCollection(cls) && {
+    val (transients, stored) = ownFields(cls).filter(field => Lane.kindOf(field.getType) == Lane.Objects).partition(isTransient)
+    transients.nonEmpty && stored.isEmpty && Constructors.noArguments(cls).nonEmpty
+  }
+
+  private def isRebuiltFromItems(cls: Class[_]): Boolean =
+    classOf[Iterable[_]].isAssignableFrom(cls) &&
+      (!Hooks.isSerializable(cls) || cls.getName.startsWith("scala.collection.convert."))
+
+  private def isJavaCollection(cls: Class[_]): Boolean =
+    classOf[ju.Collection[_]].isAssignableFrom(cls) || classOf[ju.Map[_, _]].isAssignableFrom(cls)
+
+  private def isHidden(cls: Class[_]): Boolean = cls.getName.contains('/')
+
+  private def ownFields(cls: Class[_]) = lineage(cls).filterNot(isJdk).flatMap(instanceFields)
+
+  private def isMadeOfOpenFields(cls: Class[_]): Boolean = !lineage(cls).exists(isJdkState) && FieldCodecs.isOpen(cls)
+
+  private def isJdkState(cls: Class[_]): Boolean = isJdk(cls) && !instanceFields(cls).forall(isTransient)
+
+  private def isStateThatJavaDrops(cls: Class[_]): Boolean = isJdkState(cls) && !Hooks.isSerializable(cls)
+}

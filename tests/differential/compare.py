@@ -1,0 +1,144 @@
+"""The differential test of DataFrames: a cached answer must equal the uncached one.
+
+A seed chooses the schema, the data, the settings, the plan below the cache and the queries above it.
+FIRESTEEL_FIRST_SEED, FIRESTEEL_SEEDS and FIRESTEEL_FUZZ_MINUTES choose the seeds.
+"""
+
+import itertools
+import os
+import sys
+import tempfile
+import time
+from collections import Counter
+from random import Random
+
+from plans import SOURCES, STEPS
+from py4j.protocol import Py4JJavaError
+from pyspark import StorageLevel
+from pyspark.errors import PySparkException
+from pyspark.sql import SparkSession
+from queries import ARROW_BATCH, QUERIES
+from schemas import Table
+
+QUICK_SEEDS = 10
+QUERIES_PER_SEED = 8
+SETTINGS = {
+    "spark.sql.adaptive.enabled": [True, True, False],
+    "spark.sql.codegen.wholeStage": [True, True, True, False],
+    "spark.sql.codegen.factoryMode": ["FALLBACK"] * 5 + ["NO_CODEGEN"],
+    "spark.sql.ansi.enabled": [False, False, True],
+    "spark.sql.autoBroadcastJoinThreshold": ["10m", -1],
+    "spark.sql.inMemoryColumnarStorage.batchSize": [1, 7, 50, 10000],
+    "spark.sql.sources.useV1SourceList": ["parquet,orc", "parquet,orc", ""],
+    "spark.sql.execution.arrow.maxRecordsPerBatch": [ARROW_BATCH],
+    "spark.sql.legacy.allowHashOnMapType": [True],
+    "spark.sql.shuffle.partitions": [2],
+}
+# Spark misreads nulls in its own nested vectors, so the uncached answer must come from rows.
+NESTED_VECTORS = [f"spark.sql.{f}.enableNestedColumnVectorizedReader" for f in ("parquet", "orc")]
+LEVELS = [StorageLevel.MEMORY_AND_DISK_DESER] * 3 + [StorageLevel.DISK_ONLY]
+REFUSALS = (PySparkException, Py4JJavaError)
+
+
+class Case:
+    def __init__(self, spark, seed, directory):
+        self.spark = spark
+        self.random = Random(seed)
+        self.directory = directory
+        self.numbers = itertools.count()
+        self.caches = []
+        self.settings = {key: self.random.choice(options) for key, options in SETTINGS.items()}
+        self.table = Table(spark, self.random)
+
+    def new_name(self):
+        return f"added{next(self.numbers)}"
+
+    def new_path(self):
+        return f"{self.directory}/{self.new_name()}"
+
+    def cache(self, frame):
+        self.caches.append(frame)
+
+    def plan(self):
+        partitions = self.spark.sparkContext.parallelize(self.table.rows, self.random.randint(1, 2))
+        frame = self.spark.createDataFrame(partitions, self.table.schema).localCheckpoint()
+        steps = self.random.choices(STEPS, k=self.random.choice([0, 1, 1, 2, 3]))
+        for step in [self.random.choice(SOURCES), *steps]:
+            frame = step(self, frame)
+        self.cache(frame)
+        return frame
+
+
+def check(case, counts):
+    """Returns the differences."""
+    spark, answers = case.spark, case.spark._jvm.dev.firesteel.columnar.Answers
+    for key, value in {**case.settings, **dict.fromkeys(NESTED_VECTORS, False)}.items():
+        spark.conf.set(key, value)
+    try:
+        frame = case.plan()
+    except REFUSALS:
+        counts["refused plans"] += 1
+        return []
+
+    def build(query, seed):
+        case.random = Random(seed)
+        return query(case, frame)
+
+    expected = []
+    seeds = [case.random.random() for _ in range(QUERIES_PER_SEED)]
+    for query, seed in zip(case.random.choices(QUERIES, k=len(seeds)), seeds):
+        try:
+            expected.append((query, seed, answers.textOf(build(query, seed)._jdf)))
+        except REFUSALS:
+            counts["refused queries"] += 1
+    for key in NESTED_VECTORS:
+        spark.conf.set(key, True)
+    for part in case.caches:
+        part.persist(case.random.choice(LEVELS))
+
+    differences = []
+    for query, seed, answer in expected:
+        cached = build(query, seed)
+        try:
+            actual = answers.textOf(cached._jdf)
+        except REFUSALS as failure:
+            actual = f"a failure: {str(failure)[:600]}"
+        counts["queries"] += 1
+        counts[answers.pathOf(cached._jdf)] += 1
+        if actual != answer:
+            right, got = Counter(answer.split("\n")), Counter(actual.split("\n"))
+            differences.append(
+                f"{query.__name__} under {case.settings}\n{frame.schema.simpleString()}\n"
+                f"{cached._jdf.queryExecution().analyzed().toString()[:2500]}"
+                f"only uncached: {[*(right - got)][:3]}\nonly cached: {[*(got - right)][:3]}"
+            )
+    return differences
+
+
+def seeds():
+    first = int(os.environ.get("FIRESTEEL_FIRST_SEED", 1))
+    if "FIRESTEEL_FUZZ_MINUTES" not in os.environ:
+        return range(first, first + int(os.environ.get("FIRESTEEL_SEEDS", QUICK_SEEDS)))
+    deadline = time.monotonic() + 60 * float(os.environ["FIRESTEEL_FUZZ_MINUTES"])
+    return itertools.takewhile(lambda _: time.monotonic() < deadline, itertools.count(first))
+
+
+def main():
+    spark = SparkSession.builder.getOrCreate()
+    counts = Counter()
+    for seed in seeds():
+        with tempfile.TemporaryDirectory() as directory:
+            for difference in check(Case(spark, seed, directory), counts):
+                counts["differences"] += 1
+                print(f"DIFFERENCE with FIRESTEEL_FIRST_SEED={seed}: {difference}\n", flush=True)
+        spark.catalog.clearCache()
+        for rdd in spark.sparkContext._jsc.getPersistentRDDs().values():
+            rdd.unpersist()
+        counts["seeds"] += 1
+    spark.stop()
+    print(f"COUNTS {dict(counts)}")
+    sys.exit(bool(counts["differences"]) or not (counts["vectors"] and counts["rows"]))
+
+
+if __name__ == "__main__":
+    main()
