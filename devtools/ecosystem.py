@@ -1,4 +1,4 @@
-"""The libraries that `./dev ecosystem` runs beside Firesteel, and the settings that each asks for."""
+"""The libraries that `./dev ecosystem` runs beside Firesteel, and the settings of each."""
 
 from __future__ import annotations
 

@@ -1,10 +1,11 @@
 """The differential test of DataFrames: a cached answer must equal the uncached one.
 
-A seed chooses the schema, the data, the settings, the plan below the cache and the queries above it.
+A seed chooses the schema, the data, the settings, the plan to cache and the queries above it.
 FIRESTEEL_FIRST_SEED, FIRESTEEL_SEEDS and FIRESTEEL_FUZZ_MINUTES choose the seeds.
 """
 
 import itertools
+import logging
 import os
 import sys
 import tempfile
@@ -124,6 +125,8 @@ def seeds():
 
 
 def main():
+    # PySpark logs each query that Spark refuses.
+    logging.disable()
     spark = SparkSession.builder.getOrCreate()
     counts = Counter()
     for seed in seeds():

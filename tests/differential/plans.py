@@ -66,6 +66,14 @@ def added_column(case, frame):
 
 
 @listed_in(STEPS)
+def sparse_numbers(case, frame):
+    """A null beside distinct numbers, with no other type that could rule out vectors."""
+    sparse = "if(id % 2 = 0, id + 1, null)"
+    shapes = [f"array({sparse})", f"map('a', {sparse})", f"struct(array({sparse}) as a)"]
+    return frame.select("id", F.expr(case.random.choice(shapes)).alias(case.new_name()))
+
+
+@listed_in(STEPS)
 def shuffle(case, frame):
     return case.random.choice(
         [frame.repartition(2), frame.repartition(2, "id"), frame.repartition(1), frame.sort("id")]

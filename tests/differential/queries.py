@@ -94,7 +94,7 @@ def expressions(case, frame):
 
 @listed_in(QUERIES)
 def groups(case, frame):
-    """Without the keys, since any of the values that are equal under a collation may stand for them."""
+    """Without the keys, since under a collation any of the equal values may stand for one."""
     key = case.random.choice([F.expr(any_part(case, frame)[0]), any_expression(case, frame)])
     grouped = maybe_filtered(case, frame).groupBy(key.alias("key"))
     return grouped.agg(F.count("*"), F.sum("id")).drop("key")

@@ -26,7 +26,9 @@ def orders(start, end, version=0):
 def summaries(table):
     """Of a table that is cached as it is read."""
     table = table.select(orders(0, 1).columns).cache()
-    totals = table.groupBy("part", "address.city").agg(F.sum("price"), F.sum("version"), F.count("*"))
+    totals = table.groupBy("part", "address.city").agg(
+        F.sum("price"), F.sum("version"), F.count("*")
+    )
     return [totals.collect(), table.where("id % 400 = 7").collect()]
 
 
@@ -55,7 +57,10 @@ def iceberg():
     writer = orders(0, 2000).writeTo("ice.db.orders").partitionedBy("part")
     writer.tableProperty("write.delete.mode", "merge-on-read").create()
     answers = change_by_sql("ice.db.orders", lambda: spark.table("ice.db.orders"))
-    spark.sql("call ice.system.rewrite_data_files('db.orders', options => map('rewrite-all', 'true'))")
+    spark.sql(
+        "call ice.system.rewrite_data_files("
+        "table => 'db.orders', options => map('rewrite-all', 'true'))"
+    )
     flat = spark.table("ice.db.orders").select("id", "part", "price").cache()
     return [*answers, flat.where("id < 50").collect(), *summaries(spark.table("ice.db.orders"))]
 
@@ -81,7 +86,9 @@ def hudi():
 def graphframes():
     spark.sparkContext.setCheckpointDir(f"{directory}/checkpoints")
     vertices = spark.range(0, 200, 1, 2).cache()
-    edges = spark.range(0, 300, 1, 2).selectExpr("id % 150 as src", "id * id % 47 * 3 as dst").cache()
+    edges = (
+        spark.range(0, 300, 1, 2).selectExpr("id % 150 as src", "id * id % 47 * 3 as dst").cache()
+    )
     graph = spark._jvm.org.graphframes.GraphFrame.apply(vertices._jdf, edges._jdf)
     ranks = DataFrame(graph.pageRank().maxIter(3).run().vertices(), spark)
     components = DataFrame(graph.connectedComponents().run(), spark)
@@ -107,7 +114,11 @@ def mllib():
     from pyspark.ml import Pipeline, classification, clustering, feature, fpm, recommendation
 
     columns = ["double(id % 2) as label", "id % 13 / 2 as x", "id % 2 * 3 + id % 5 as y"]
-    columns += ["int(id % 40) as user", "int(id % 17) as item", "concat('w', id % 9, ' w', id % 4) t"]
+    columns += [
+        "int(id % 40) as user",
+        "int(id % 17) as item",
+        "concat('w', id % 9, ' w', id % 4) t",
+    ]
     data = spark.range(0, 1000, 1, 2).selectExpr(*columns)
     steps = [
         feature.Tokenizer(inputCol="t", outputCol="words"),
@@ -127,9 +138,10 @@ def mllib():
         forest.transform(data).groupBy("label", "prediction").count().collect(),
         [[round(x, 6) for x in centre] for centre in means.clusterCenters()],
         [(row.id, [round(x, 3) for x in row.features]) for row in factors.userFactors.collect()],
-        fpm.FPGrowth(minSupport=0.1).fit(baskets).freqItemsets.selectExpr(
-            "array_sort(items)", "freq"
-        ).collect(),
+        fpm.FPGrowth(minSupport=0.1)
+        .fit(baskets)
+        .freqItemsets.selectExpr("array_sort(items)", "freq")
+        .collect(),
     ]
 
 
@@ -146,7 +158,11 @@ def streaming():
     source = spark.readStream.schema(orders(0, 1).schema).parquet(f"{directory}/in/*")
     rocks = "org.apache.spark.sql.execution.streaming.state.RocksDBStateStoreProvider"
     counted = source.groupBy("part").applyInPandasWithState(
-        running_count, "part string, count long", "count long", "update", GroupStateTimeout.NoTimeout
+        running_count,
+        "part string, count long",
+        "count long",
+        "update",
+        GroupStateTimeout.NoTimeout,
     )
     queries = [
         source.join(names, "id").groupBy("name").agg(F.sum("price")),
@@ -194,9 +210,13 @@ def arrow():
     pairs = flat.groupBy("part").cogroup(flat.where("id < 99").select("part").groupBy("part"))
     return [
         table.withColumn("size", batch_size("id")).collect(),
-        table.select("id", F.udf(lambda city: city.upper(), useArrow=True)("address.city")).collect(),
+        table.select(
+            "id", F.udf(lambda city: city.upper(), useArrow=True)("address.city")
+        ).collect(),
         flat.groupBy("part").agg(median("id")).collect(),
-        flat.groupBy("part").applyInPandas(lambda part: part.nlargest(2, "id"), flat.schema).collect(),
+        flat.groupBy("part")
+        .applyInPandas(lambda part: part.nlargest(2, "id"), flat.schema)
+        .collect(),
         pairs.applyInPandas(sizes, "left long, right long").collect(),
         flat.mapInPandas(passed_on, flat.schema).cache().collect(),
         table.mapInArrow(passed_on, table.schema).collect(),

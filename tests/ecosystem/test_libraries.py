@@ -24,10 +24,14 @@ def test_library(spark, launcher, library):
         work = launcher.directory / name
         work.mkdir()
         options = ["--jars", ",".join([*jars, *more_jars])] if jars or more_jars else []
-        launcher.run(spark.command("spark-submit", conf | settings, *options, JOBS, library.name, work))
+        launcher.run(
+            spark.command("spark-submit", conf | settings, *options, JOBS, library.name, work)
+        )
         return json.loads((work / "outcome.json").read_text())
 
     stock = outcome("stock", {"spark.master": "local[2]"}, [])
-    ours = outcome("ours", {"spark.master": "local-cluster[1,2,1024]", **FIRESTEEL}, [str(spark.jar)])
+    ours = outcome(
+        "ours", {"spark.master": "local-cluster[1,2,1024]", **FIRESTEEL}, [str(spark.jar)]
+    )
     assert ours["answers"] == stock["answers"] and all(stock["answers"])
     assert ours["native_bytes"] > 0

@@ -38,7 +38,9 @@ private[firesteel] object VectorScans extends Rule[SparkPlan] {
       parent.getClass.getName.startsWith("org.apache.spark.sql.execution.")
 
   private def suitsVectors(scan: SparkPlan, above: List[SparkPlan]) =
-    !WholeStageCodegenExec.isTooManyFields(conf, scan.schema) && scan.output.forall(column => Layout.of(column.dataType).exists(hasVector)) &&
+    !WholeStageCodegenExec.isTooManyFields(conf, scan.schema) && scan.output.forall(column =>
+      Layout.of(column.dataType).exists(hasVector)
+    ) &&
       NestedViews.stayHidden(scan.output, above)
 
   private def hasVector(layout: Layout) =

@@ -184,13 +184,19 @@ private[firesteel] object Settings {
     threshold("minSize", "1m", "a size", "The smallest cache for `unread_columns` and `wrong_level`.")(bytesOf)
 
   val LeakCaches: Setting[Int] =
-    threshold("leakCaches", "3", "a whole number", "How many caches one line must pile up for `leak`.")(text => Math.toIntExact(countOf(text)))
+    threshold("leakCaches", "3", "a whole number", "How many caches one line must pile up for `leak`.")(text =>
+      Math.toIntExact(countOf(text))
+    )
 
   val Repeats: Setting[Int] =
-    threshold("repeats", "3", "a whole number", "How often a result must be computed for `should_cache`.")(text => Math.toIntExact(countOf(text)))
+    threshold("repeats", "3", "a whole number", "How often a result must be computed for `should_cache`.")(text =>
+      Math.toIntExact(countOf(text))
+    )
 
   val SlowValues: Setting[Long] =
-    threshold("slowValues", "10000", "a whole number", "How many values must take the fallback for `slow_class`.")(countOf)
+    threshold("slowValues", "10000", "a whole number", "How many values must take the fallback for `slow_class`.")(
+      countOf
+    )
 
   val HitRate: Setting[Double] = share("hitRate", "0.7", "The hit rate under which a cache is `thrashing`.")
 

@@ -22,6 +22,8 @@ private[firesteel] final class Frames(spark: SparkContext, ledger: Ledger) {
   /** What `known` holds, for readers without the lock. */
   @volatile private var current = Map.empty[CachedFrame.Identity, (Cache, CachedFrame)]
 
+  private var retired = Vector.empty[CachedFrame.Retired]
+
   /** The latest calls of `cache()`, newest first. */
   private var calls = List.empty[Call]
 
@@ -78,8 +80,23 @@ private[firesteel] final class Frames(spark: SparkContext, ledger: Ledger) {
     }
     if (isChanged || !before.isEmpty) {
       val caches = known.values.toArray(Array.empty[Cache])
-      current = (for (cache <- caches; frame <- frameOf(cache)) yield frame.identity -> (cache -> frame)).toMap
+      val now = (for (cache <- caches; frame <- frameOf(cache)) yield frame.identity -> (cache -> frame)).toMap
+      retired ++= current.keysIterator.filterNot(now.contains).map(_.retired)
+      current = now
     }
+  }
+
+  /** A query that was planned before `unpersist` persists the DataFrame again, where nobody can unpersist it. Spark
+    * leaves that to the collector, which seldom runs while caches are off the heap.
+    */
+  def releaseRefilled(): Unit = {
+    val refilled = ledger.synchronized {
+      retired = retired.filterNot(_.isGone)
+      retired.flatMap(_.refilled.toList)
+    }
+    def isInUse(cache: Cache) = cache.jobs > 0 || System.nanoTime - cache.lastUse < Frames.BetweenJobsNanos
+    for (rdd <- refilled if !ledger.synchronized(ledger.cacheOf(rdd.id).exists(isInUse)))
+      rdd.unpersist(blocking = false)
   }
 
   private def isWithin(method: String, thread: Thread) =
@@ -100,4 +117,8 @@ private[firesteel] final class Frames(spark: SparkContext, ledger: Ledger) {
   }
 
   private def frameOf(cache: Cache) = Some(cache.subject).collect { case persisted: PersistedFrame => persisted.frame }
+}
+
+private object Frames {
+  private val BetweenJobsNanos = 2e9.toLong
 }

@@ -32,6 +32,7 @@ private[firesteel] final class Governor private (val spark: SparkContext) {
     val made = new Frames(spark, ledger)
     ledger.syncTables = (() => made.sync())
     spark.addSparkListener(new QueryListener(ledger, made, lifecycle, repeats))
+    every(2e9.toLong, "release unpersisted DataFrames")(made.releaseRefilled())
     made
   }
 

@@ -74,5 +74,8 @@ private[firesteel] object PoolPlan {
 
   /** Spark 3.5 has no setting for it. */
   private def leastOverhead(conf: SparkConf): Long =
-    conf.getOption("spark.executor.minMemoryOverhead").filter(_ => !SPARK_VERSION.startsWith("3.")).fold(MinOverhead)(JavaUtils.byteStringAsMb(_) * MiB)
+    conf
+      .getOption("spark.executor.minMemoryOverhead")
+      .filter(_ => !SPARK_VERSION.startsWith("3."))
+      .fold(MinOverhead)(JavaUtils.byteStringAsMb(_) * MiB)
 }

@@ -60,7 +60,8 @@ private final class RecordRetries(
       case located: WriteFailure =>
         classes.failedPaths = failedPaths
         // Java would write that cycle, and leave the proxy in it when reading. It does restore a dynamic proxy.
-        val isBeyondJava = located.getCause.isInstanceOf[SeenObjects.ContainsItself] && !Proxy.isProxyClass(located.classes.head)
+        val isBeyondJava =
+          located.getCause.isInstanceOf[SeenObjects.ContainsItself] && !Proxy.isProxyClass(located.classes.head)
         Some(located).filterNot(_ => record.isInstanceOf[Serializable] && !isBeyondJava && attempt(java).isEmpty)
       case _ => Some(failure)
     }

@@ -7,10 +7,15 @@ import dev.firesteel.serializer.fallback.KryoFallback
 import org.apache.spark.SparkConf
 
 /** All that a serializer takes from its configuration. It travels inside tasks. */
-private[firesteel] final case class SerializerSettings(compression: Compression, objects: Objects, kryo: Map[String, String]) {
+private[firesteel] final case class SerializerSettings(
+    compression: Compression,
+    objects: Objects,
+    kryo: Map[String, String]
+) {
   @transient private lazy val catalog = Catalog(kryo)
 
-  def newInstance(loader: Option[ClassLoader]): FiresteelInstance = new FiresteelInstance(catalog, compression, objects, loader)
+  def newInstance(loader: Option[ClassLoader]): FiresteelInstance =
+    new FiresteelInstance(catalog, compression, objects, loader)
 }
 
 private[firesteel] object SerializerSettings {

@@ -1,8 +1,8 @@
 package dev.firesteel.columnar
 
+import org.apache.spark.sql.execution.ColumnarToRowExec
 import org.apache.spark.sql.execution.adaptive.AdaptiveSparkPlanHelper
 import org.apache.spark.sql.execution.columnar.InMemoryTableScanExec
-import org.apache.spark.sql.execution.ColumnarToRowExec
 import org.apache.spark.sql.{DataFrame, Row, SparkSession}
 import org.apache.spark.storage.StorageLevel
 import org.scalatest.Assertions._
@@ -50,7 +50,9 @@ object Answers extends AdaptiveSparkPlanHelper {
   /** Whether the cache was built with no operator between it and a scan's vectors. */
   def takesVectors(scan: InMemoryTableScanExec): Boolean =
     FileVectors.scanIn(scan.relation.cachedPlan).exists(_.metrics("numOutputRows").value > 0) &&
-      scan.relation.cachedPlan.collect { case toRows: ColumnarToRowExec => toRows.metrics("numOutputRows").value } == Seq(0)
+      scan.relation.cachedPlan.collect { case toRows: ColumnarToRowExec =>
+        toRows.metrics("numOutputRows").value
+      } == Seq(0)
 
   /** Checks all of `frame`, and each query of it, on both read paths. */
   def sameWhenCached(frame: DataFrame, level: StorageLevel = StorageLevel.MEMORY_AND_DISK)(

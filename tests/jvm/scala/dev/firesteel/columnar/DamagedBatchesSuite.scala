@@ -28,7 +28,8 @@ class DamagedBatchesSuite extends RoundTrips {
     conf.setConf(SQLConf.DATETIME_JAVA8API_ENABLED, true)
     val toInternal = SQLConf.withExistingConf(conf)(CatalystTypeConverters.createToCatalystConverter(frames.schema))
     // Rows of the other types are laid out by Spark.
-    val (placed, ordinals) = frames.schema.map(_.dataType).zipWithIndex.filter(pair => Layout.of(pair._1).exists(Placer.takes)).unzip
+    val (placed, ordinals) =
+      frames.schema.map(_.dataType).zipWithIndex.filter(pair => Layout.of(pair._1).exists(Placer.takes)).unzip
     val rows = frames.rows.map { row =>
       val whole = toInternal(row).asInstanceOf[InternalRow]
       InternalRow.fromSeq(ordinals.map(at => whole.get(at, frames.schema(at).dataType)))
@@ -41,7 +42,9 @@ class DamagedBatchesSuite extends RoundTrips {
   }
 
   test("damage is an error, never other rows") {
-    eachBlock((types, expected, mutations) => rowsOf(mutations.accidental(), types).foreach(rows => assert(rows == expected)))
+    eachBlock((types, expected, mutations) =>
+      rowsOf(mutations.accidental(), types).foreach(rows => assert(rows == expected))
+    )
   }
 
   test("damage under a good checksum is an error, or rows that lie within their own bytes") {

@@ -27,9 +27,11 @@ class PlansSuite extends ClusterSuite("spark.sql.shuffle.partitions" -> "2") {
     val frame = sparse.selectExpr(columns: _*)
     val parts = Seq("sum(s.v)", "max(a[0])", "count(s)", "sum(size(s.a))", "min(m['k'])", "max(s.a.v)", "sum(id)")
     val exploded = (all: DataFrame) => all.selectExpr("explode(s.a) as item").selectExpr("sum(item.v)")
-    val takingParts = exploded +: parts.map(part => (all: DataFrame) => all.where("array_contains(a, 3) or id > 9").selectExpr(part))
-    val takingWholes = Seq("a", "s.a[0]", "hash(s)", "max(a)", "to_json(m)", "reverse(a)[0]").map { whole => (all: DataFrame) =>
-      all.selectExpr(whole)
+    val takingParts =
+      exploded +: parts.map(part => (all: DataFrame) => all.where("array_contains(a, 3) or id > 9").selectExpr(part))
+    val takingWholes = Seq("a", "s.a[0]", "hash(s)", "max(a)", "to_json(m)", "reverse(a)[0]").map {
+      whole => (all: DataFrame) =>
+        all.selectExpr(whole)
     }
     sameWhenCached(frame)(takingParts ++ takingWholes: _*)
     frame.cache()
@@ -39,7 +41,8 @@ class PlansSuite extends ClusterSuite("spark.sql.shuffle.partitions" -> "2") {
 
   test("a cached union of cached single partitions has the rows of both") {
     for (adaptive <- Seq(true, false)) withConf(spark, "spark.sql.adaptive.enabled" -> adaptive) {
-      val Seq(one, other) = Seq(0L, 100L).map(first => spark.range(first, first + 100, 1, 2).coalesce(1).cache()): @unchecked
+      val Seq(one, other) =
+        Seq(0L, 100L).map(first => spark.range(first, first + 100, 1, 2).coalesce(1).cache()): @unchecked
       assert(one.union(other).cache().count() == 200)
       spark.catalog.clearCache()
     }

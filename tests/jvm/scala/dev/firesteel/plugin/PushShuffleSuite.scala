@@ -12,7 +12,10 @@ class PushShuffleSuite extends SparkSuite {
   private def decisions(settings: (String, String)*) = withSpark("local[2]", pushing ++ settings: _*) { sc =>
     assert(sc.parallelize(1 to 100, 4).map(_ % 3 -> 1).reduceByKey(_ + _).values.sum() == 100)
     val scheduler = Seams.field(sc.getClass, "_dagScheduler").get(sc)
-    Seq[Any](new Seams(SparkEnv.get).tracksPushedShuffles, Seams.field(scheduler.getClass, "pushBasedShuffleEnabled").get(scheduler))
+    Seq[Any](
+      new Seams(SparkEnv.get).tracksPushedShuffles,
+      Seams.field(scheduler.getClass, "pushBasedShuffleEnabled").get(scheduler)
+    )
   }
 
   test("it is on with the README's setting") {

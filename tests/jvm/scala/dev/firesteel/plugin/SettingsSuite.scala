@@ -44,7 +44,9 @@ class SettingsSuite extends AnyFunSuite {
     assert(Settings.Quotas(conf("local", "firesteel.quotas" -> "a=1536k")) == Map("a" -> (1536L << 10)))
     for ((key, prefix) <- Seq("memory" -> "", "disk.budget" -> "", "dgx.gpuMemory" -> "", "quotas" -> "a=")) {
       val bytes = conf("local", s"firesteel.$key" -> s"${prefix}4294967296")
-      assert(intercept[IllegalArgumentException](Settings.validate(bytes)).getMessage.contains("A bare number is in MiB"))
+      assert(
+        intercept[IllegalArgumentException](Settings.validate(bytes)).getMessage.contains("A bare number is in MiB")
+      )
     }
   }
 
@@ -61,7 +63,9 @@ class SettingsSuite extends AnyFunSuite {
     def advice(master: String, settings: (String, String)*) =
       intercept[IllegalArgumentException](poolMiB(master, ("executor.memory" -> "10g") +: settings: _*)).getMessage
     val k8s = "k8s://https://cluster"
-    assert(advice("yarn", "memory.offHeap.size" -> "2g").matches("spark.memory.offHeap.size asks for 2048 MiB.*=3072m."))
+    assert(
+      advice("yarn", "memory.offHeap.size" -> "2g").matches("spark.memory.offHeap.size asks for 2048 MiB.*=3072m.")
+    )
     for (python <- Seq("kubernetes.resource.type" -> "python", "kubernetes.memoryOverheadFactor" -> "0.4")) {
       assert(poolMiB(k8s, python, "executor.memory" -> "10g", "firesteel.memory" -> "2g") == 2048)
       assert(advice(k8s, python, "firesteel.memory" -> "4g").endsWith("=8192m."))

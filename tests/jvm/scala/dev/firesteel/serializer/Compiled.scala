@@ -12,7 +12,9 @@ final class Compiled(sources: (String, String)*) extends AutoCloseable {
   private val folder = Files.createTempDirectory("classes")
 
   locally {
-    val files = sources.map { case (name, source) => Files.write(folder.resolve(s"$name.java"), source.getBytes).toString }
+    val files = sources.map { case (name, source) =>
+      Files.write(folder.resolve(s"$name.java"), source.getBytes).toString
+    }
     val kryo = classOf[com.esotericsoftware.kryo.Kryo].getProtectionDomain.getCodeSource.getLocation.getPath
     val errors = new ByteArrayOutputStream
     val arguments = Seq("-nowarn", "-proc:none", "-cp", kryo) ++ files

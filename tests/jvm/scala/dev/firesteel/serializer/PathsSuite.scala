@@ -24,7 +24,10 @@ class PathsSuite extends RoundTrips {
     for (kind <- Seq("", "implements java.io.Serializable"); use <- Seq("public void use", "private Bean")) {
       val body = "final String name = new String(\"a\"); transient int n; public String toString() { return name; }"
       val compiled =
-        new Compiled("Gone" -> "public class Gone {}", "Bean" -> s"public class Bean $kind { $body $use(Gone g) {} public Bean() {} }")
+        new Compiled(
+          "Gone" -> "public class Gone {}",
+          "Bean" -> s"public class Bean $kind { $body $use(Gone g) {} public Bean() {} }"
+        )
       compiled.delete("Gone")
       assert(copiesOfClass("Bean", compiled).map(_.toString).toSet == Set("a"))
     }
@@ -44,13 +47,15 @@ class PathsSuite extends RoundTrips {
   }
 
   test("records around one that changes its path are whole, as rows, columns and pairs") {
-    val odd = AwkwardObjects.all.filter(_.name.matches("writeObject drops.*|a resource.*|more hooks.*|values as keys.*"))
+    val odd =
+      AwkwardObjects.all.filter(_.name.matches("writeObject drops.*|a resource.*|more hooks.*|values as keys.*"))
     assert(odd.size == 4)
     for (awkward <- odd; before <- Seq(0, 3, 500); purpose <- Seq(Purpose.Stream, Purpose.Block)) {
       val usual = Seq.tabulate(before)(Dog("a", _))
       val out = new ByteArrayOutputStream
       val stream = instance.writer(out, purpose)
-      for (record <- usual ++ Seq.fill(2)(awkward.make()) ++ usual) stream.writeKey(new Node(1, null)).writeValue(record)
+      for (record <- usual ++ Seq.fill(2)(awkward.make()) ++ usual)
+        stream.writeKey(new Node(1, null)).writeValue(record)
       stream.close()
       val (keys, values) = recordsOf(out.toByteArray, purpose).grouped(2).map(pair => (pair(0), pair(1))).toVector.unzip
       assert(keys.forall(_.isInstanceOf[Node]) && values.take(before) == usual && values.drop(before + 2) == usual)

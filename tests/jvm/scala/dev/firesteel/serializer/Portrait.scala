@@ -42,7 +42,8 @@ final class Portrait(root: AnyRef) {
     case _: Map[_, _] => "Map"
     case _: Set[_] => "Set"
     case _: mutable.Set[_] if value.getClass.getName.contains("Wrapper") => classOf[mutable.HashSet[_]].getName
-    case _ if value.getClass.getName.startsWith("com.google") => value.getClass.getName.replaceAll(".*(Immutable[A-Z][a-z]+).*", "$1")
+    case _ if value.getClass.getName.startsWith("com.google") =>
+      value.getClass.getName.replaceAll(".*(Immutable[A-Z][a-z]+).*", "$1")
     case _ => value.getClass.getName
   }
 
@@ -62,7 +63,8 @@ final class Portrait(root: AnyRef) {
     case map: Multimap[_, _] => contents(map.asMap)
     case set: ju.Set[_] => list(set.toArray.toSeq.map(key => s"${of(key)}:${set.contains(key)}"), value)
     case items: ju.Collection[_] => list(items.toArray.toSeq.map(of), value)
-    case record: IndexedRecord => record.getSchema.toString + list((0 until record.getSchema.getFields.size).map(n => of(record.get(n))), Nil)
+    case record: IndexedRecord =>
+      record.getSchema.toString + list((0 until record.getSchema.getFields.size).map(n => of(record.get(n))), Nil)
     case optional: ju.Optional[AnyRef @unchecked] => of(optional.orElse(null))
     case reference: ju.concurrent.atomic.AtomicReference[_] => of(reference.get)
     case product: Product => list(product.productIterator.map(of).toList, Nil)

@@ -53,15 +53,24 @@ final class RandomClasses(random: Random, count: Int) {
 
   private def constructor(name: String, isNeeded: Boolean): String =
     if (isNeeded && !rarely) s"public $name() { this(0); }"
-    else oneOf("", s"public $name() { this(0); }", s"public $name() { this(0); }", s"private $name() { this(0); }", s"$name() { this(0); $Throw }")
+    else
+      oneOf(
+        "",
+        s"public $name() { this(0); }",
+        s"public $name() { this(0); }",
+        s"private $name() { this(0); }",
+        s"$name() { this(0); $Throw }"
+      )
 
   private def writes(fields: Seq[Field]) = fields.map(field => s"out.write${field.unit}(${field.name});").mkString
-  private def reads(fields: Seq[Field]) = fields.map(field => s"${field.name} = (${field.cls}) in.read${field.unit}();").mkString
+  private def reads(fields: Seq[Field]) =
+    fields.map(field => s"${field.name} = (${field.cls}) in.read${field.unit}();").mkString
 
   private def streamHooks(fields: Seq[Field], derive: String): String = {
     val (transients, stored) = fields.partition(_.isTransient)
     val put = stored.map(field => s"""all.put("${field.name}", ${field.name});""").mkString
-    val get = stored.map(field => s"""${field.name} = (${field.cls}) all.get("${field.name}", ${field.zero});""").mkString
+    val get =
+      stored.map(field => s"""${field.name} = (${field.cls}) all.get("${field.name}", ${field.zero});""").mkString
     val (write, read) = oneOf(
       ("", ""),
       ("", ""),
@@ -79,7 +88,8 @@ final class RandomClasses(random: Random, count: Int) {
       ("", Throw),
       (s"if (id % 3 == 0) $Throw out.defaultWriteObject();", "")
     )
-    def hook(signature: String, body: String) = if (body.isEmpty) "" else s"private void $signature throws Exception { $body }"
+    def hook(signature: String, body: String) =
+      if (body.isEmpty) "" else s"private void $signature throws Exception { $body }"
     hook("writeObject(ObjectOutputStream out)", write) + hook("readObject(ObjectInputStream in)", read)
   }
 
@@ -103,7 +113,9 @@ final class RandomClasses(random: Random, count: Int) {
     "private Object writeReplace() { return this; }",
     s"private Object writeReplace() { $Throw }",
     "private Object readResolve() { return this; }",
-    s"""private Object writeReplace() { Stand it = new Stand(); ${fields.map(f => s"it.${f.name} = ${f.name};").mkString} return it; }
+    s"""private Object writeReplace() { Stand it = new Stand(); ${fields
+        .map(f => s"it.${f.name} = ${f.name};")
+        .mkString} return it; }
        |  static class Stand implements Serializable {
        |    ${fields.map(field => s"${field.cls} ${field.name};").mkString}
        |    private Object readResolve() {

@@ -37,7 +37,8 @@ final class RandomObjects(random: Random, classes: Seq[Class[_]]) {
         case _ => instance(depth)
       }
 
-  private def key(depth: Int): AnyRef = anyOf(() => text, () => oneOf(DayOfWeek.values.toSeq: _*), () => instance(depth))
+  private def key(depth: Int): AnyRef =
+    anyOf(() => text, () => oneOf(DayOfWeek.values.toSeq: _*), () => instance(depth))
 
   private def leaf: AnyRef = anyOf(
     () => null,
@@ -143,7 +144,8 @@ final class RandomObjects(random: Random, classes: Seq[Class[_]]) {
 
   private def ofGuava(keys: ju.List[AnyRef]): AnyRef = {
     def multi(empty: guava.Multimap[AnyRef, AnyRef]) = filled(empty)(it => keys.forEach(key => it.put(key, text)))
-    def numbered[M <: ju.Map[AnyRef, AnyRef]](empty: M) = filled(empty)(it => keys.forEach(key => it.put(key, Int.box(keys.indexOf(key)))))
+    def numbered[M <: ju.Map[AnyRef, AnyRef]](empty: M) =
+      filled(empty)(it => keys.forEach(key => it.put(key, Int.box(keys.indexOf(key)))))
     anyOf(
       () => guava.ImmutableList.copyOf[AnyRef](keys),
       () => guava.ImmutableSet.copyOf[AnyRef](keys),

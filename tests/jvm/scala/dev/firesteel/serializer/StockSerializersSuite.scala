@@ -26,7 +26,9 @@ class StockSerializersSuite extends RoundTrips {
   private def requireCarried(graph: AnyRef, original: String)(clue: => String): Unit = {
     lazy val copies = copiesOf(graph)
     val wrong = Iterator.range(0, 5).map(index => portraitOf(copies(index))).find(_ != Right(original))
-    differences ++= wrong.map(copy => s"$clue\nbut Firesteel gives\n${copy.fold(ExceptionUtils.getStackTrace(_).take(900), identity)}")
+    differences ++= wrong.map(copy =>
+      s"$clue\nbut Firesteel gives\n${copy.fold(ExceptionUtils.getStackTrace(_).take(900), identity)}"
+    )
   }
 
   /** Returns who carried each graph. */
@@ -35,7 +37,8 @@ class StockSerializersSuite extends RoundTrips {
     val stock = Seq("Kryo" -> new KryoSerializer(conf), "Java" -> new JavaSerializer(conf))
     Seq.fill(150) {
       // Few classes in a graph, or one that a stock serializer fails on would hide all the others.
-      val classes = Seq.fill[Class[_]](1 + random.nextInt(3))(loader.loadClass(sources(random.nextInt(sources.size))._1))
+      val classes =
+        Seq.fill[Class[_]](1 + random.nextInt(3))(loader.loadClass(sources(random.nextInt(sources.size))._1))
       val graph = new RandomObjects(random, classes).graph()
       val original = new Portrait(graph).text
       val carriers = stock.collect { case (name, by) if isCarried(graph, original, by) => name }.mkString(" and ")

@@ -19,7 +19,7 @@ class CleanUpSuite extends SparkSuite with BeforeAndAfterAll {
   private lazy val spark = SparkSession
     .builder()
     .config(new SparkConf().setMaster("local-cluster[1,4,1024]").setAppName(suiteName))
-    .config("spark.serializer", sys.env.getOrElse("SER", "dev.firesteel.FiresteelSerializer"))
+    .config("spark.serializer", "dev.firesteel.FiresteelSerializer")
     .config("spark.sql.shuffle.partitions", "2")
     // A collection would let Spark's cleaner hide a cache that was left behind.
     .config("spark.cleaner.periodicGC.interval", "1d")
@@ -41,6 +41,16 @@ class CleanUpSuite extends SparkSuite with BeforeAndAfterAll {
       assert(held == Held.Nothing && sc.getPersistentRDDs.isEmpty)
     }
     assert(Governor.of(sc).report().totals.released == 2)
+  }
+
+  test("a query that was planned before unpersist leaves no cache behind, and still gives its answer") {
+    val frame = spark.range(0, 1000, 1, 2).persist()
+    val query = frame.selectExpr("id + 1")
+    query.queryExecution.executedPlan
+    frame.unpersist(blocking = true)
+    assert(query.collect().length == 1000 && sc.getPersistentRDDs.size == 1)
+    eventually(assert(sc.getPersistentRDDs.isEmpty && held == Held.Nothing))
+    assert(query.collect().map(_.getLong(0)).sum == 500500 && held == Held.Nothing)
   }
 
   test("eight threads persist, read, cancel and unpersist, and leave a quiet log and no cache") {
@@ -69,7 +79,6 @@ class CleanUpSuite extends SparkSuite with BeforeAndAfterAll {
     }
     try Await.result(Future.traverse((1 to 8).toList)(user => Future(work(user))), 4.minutes)
     finally threads.shutdown()
-    info(s"left: ${sc.getPersistentRDDs.size}")
     eventually(assert(sc.getPersistentRDDs.isEmpty && held == Held.Nothing))
   }
 

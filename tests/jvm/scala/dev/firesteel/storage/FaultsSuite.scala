@@ -71,7 +71,7 @@ class FaultsSuite
 
   for (harm <- Seq(Harm.flip, Harm.cut, Harm.delete))
     test(s"a copy that is ${harm.name} is dropped when a peer reads it") {
-    expectWarnings("is damaged")
+      expectWarnings("is damaged")
       val cached = orders(sc, 1, 3000).persist(DISK_ONLY)
       val expected = cached.map(_.hashCode.toLong).fold(0L)(_ + _)
       val (rdd, partition) = (cached.id, cached.partitions(0))

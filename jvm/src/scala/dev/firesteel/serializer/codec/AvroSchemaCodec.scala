@@ -12,7 +12,8 @@ private[firesteel] final class AvroSchemaCodec(id: Descriptor) extends Codec(id,
   override def write(sink: Sink, value: AnyRef): Unit =
     sink.putString(0, remembered(printed, new AvroSchemaCodec.Same(value))(_.schema.toString))
 
-  override def read(source: Source): AnyRef = remembered(parsed, source.getString(0))(new Schema.Parser().setValidateDefaults(false).parse(_))
+  override def read(source: Source): AnyRef =
+    remembered(parsed, source.getString(0))(new Schema.Parser().setValidateDefaults(false).parse(_))
 
   private def remembered[K, V](known: ConcurrentHashMap[K, V], key: K)(make: java.util.function.Function[K, V]): V = {
     if (known.size > AvroSchemaCodec.MaxRemembered) known.clear()

@@ -51,7 +51,8 @@ private[firesteel] final class Catalog private (val kryo: KryoFallback) {
     def only(codec: Codec) = Seq(new Path(() => codec))
     if (cls != classOf[String] && kryo.isCustomised(cls, loader)) paths(Seq(Descriptor.Kryo))
     else if (kryo.hasAvroSchemaFor(cls)) paths(Seq(Descriptor.Kryo, Descriptor.Fields))
-    else if (classOf[Schema].isAssignableFrom(cls)) only(new ConstantCodec(Builtins.constantId, Builtins.forClass(cls).get))
+    else if (classOf[Schema].isAssignableFrom(cls))
+      only(new ConstantCodec(Builtins.constantId, Builtins.forClass(cls).get))
     else if (LazyCollections.isView(cls))
       only(new ReplacedCodec(Builtins.replacedId, Tracking.BuiltIdentity, LazyCollections.itemsOf, null))
     else
@@ -59,9 +60,13 @@ private[firesteel] final class Catalog private (val kryo: KryoFallback) {
         if (kryo.registrationRequired) kryo.requireRegistered(cls, loader)
         val strategies = Paths.of(cls)
         // A hook writes proxies and parts that the user had no reason to register.
-        if (kryo.registrationRequired && isLibrary(cls) && Seq(Paths.Replace, Paths.ReplaceOnce, Descriptor.Hooked).contains(strategies.head))
+        if (
+          kryo.registrationRequired && isLibrary(cls) && Seq(Paths.Replace, Paths.ReplaceOnce, Descriptor.Hooked)
+            .contains(strategies.head)
+        )
           paths(Seq(Descriptor.Kryo))
-        else if (cls.getName == RowSchema) only(new ConstantCodec(Builtins.constantId, byStrategy(strategies.head, cls)))
+        else if (cls.getName == RowSchema)
+          only(new ConstantCodec(Builtins.constantId, byStrategy(strategies.head, cls)))
         else paths(strategies)
       }
   }

@@ -26,7 +26,8 @@ private[firesteel] final class ClassCode private (cls: Class[_]) {
   /** Fields that the class fills when it finds them empty, so that leaving them empty is always safe. */
   val filledOnDemand: Set[String] = levels.flatMap(_._2).flatMap(_.values).flatMap(_.filledOnDemand).toSet
 
-  def declaresAny(signatures: Seq[String]): Boolean = levels.flatMap(_._2).exists(own => signatures.exists(own.contains))
+  def declaresAny(signatures: Seq[String]): Boolean =
+    levels.flatMap(_._2).exists(own => signatures.exists(own.contains))
 
   /** The effects of the method that `level` declares or inherits, and of the object's methods that it calls. */
   def effectsOf(level: Class[_], signature: String): Effects =
@@ -34,13 +35,15 @@ private[firesteel] final class ClassCode private (cls: Class[_]) {
     else
       resolve(Call(Some(internalName(level)), signature)).fold(Effects.Unknown) { entry =>
         val reached = mutable.Set.empty[Method]
-        def follow(method: Method): Unit = if (reached.add(method)) method.calls.flatMap(resolve(_).toList).foreach(follow)
+        def follow(method: Method): Unit =
+          if (reached.add(method)) method.calls.flatMap(resolve(_).toList).foreach(follow)
         follow(entry)
         Effects(
           reached.flatMap(_.reads).toSet,
           reached.flatMap(_.writes).toSet,
           isComplete = !reached.exists(_.handsOutThis),
           usesDefaultForm = reached.exists(_.usesDefaultForm),
+          putsFields = reached.exists(_.putsFields),
           alwaysThrows = entry.returns == 0,
           onlyReturnsThis = entry.returns == entry.returnsOfThis
         )
@@ -72,6 +75,7 @@ private[firesteel] object ClassCode {
       writes: Set[String],
       isComplete: Boolean,
       usesDefaultForm: Boolean,
+      putsFields: Boolean,
       alwaysThrows: Boolean,
       onlyReturnsThis: Boolean
   ) {
@@ -79,7 +83,15 @@ private[firesteel] object ClassCode {
   }
 
   object Effects {
-    val Unknown: Effects = Effects(Set.empty, Set.empty, isComplete = false, usesDefaultForm = false, alwaysThrows = false, onlyReturnsThis = false)
+    val Unknown: Effects = Effects(
+      Set.empty,
+      Set.empty,
+      isComplete = false,
+      usesDefaultForm = false,
+      putsFields = false,
+      alwaysThrows = false,
+      onlyReturnsThis = false
+    )
 
     /** Of the stream itself, where a class has no hook. */
     val Default: Effects = Unknown.copy(isComplete = true, usesDefaultForm = true)
@@ -91,7 +103,8 @@ private[firesteel] object ClassCode {
 
   def of(cls: Class[_]): ClassCode = known.get(cls)
 
-  def isPlatform(cls: Class[_]): Boolean = isJdk(cls) || Seq("scala.", "org.apache.spark.").exists(cls.getName.startsWith)
+  def isPlatform(cls: Class[_]): Boolean =
+    isJdk(cls) || Seq("scala.", "org.apache.spark.").exists(cls.getName.startsWith)
 
   def isJdk(cls: Class[_]): Boolean = cls.getClassLoader == null || cls.getName.startsWith("java.")
 
@@ -119,7 +132,7 @@ private[firesteel] object ClassCode {
     val reads, writes = mutable.Set.empty[String]
     val calls = mutable.Set.empty[Call]
     var returns, returnsOfThis = 0
-    var usesDefaultForm = false
+    var usesDefaultForm, putsFields = false
 
     private val testedForEmpty, filled = mutable.Set.empty[String]
 
@@ -150,7 +163,13 @@ private[firesteel] object ClassCode {
       push(Some(name).filter(_ => isOwn && opcode == GETFIELD))
     }
 
-    override def visitMethodInsn(opcode: Int, owner: String, name: String, types: String, ofInterface: Boolean): Unit = {
+    override def visitMethodInsn(
+        opcode: Int,
+        owner: String,
+        name: String,
+        types: String,
+        ofInterface: Boolean
+    ): Unit = {
       val isOwn = owners(owner) && opcode != INVOKESTATIC
       if (isOwn) {
         strayLoads -= 1
@@ -158,6 +177,7 @@ private[firesteel] object ClassCode {
         if (name.endsWith("_$eq") && !isNullOnStack) filled += name.stripSuffix("_$eq")
       }
       usesDefaultForm ||= owner.startsWith("java/io/Object") && DefaultForms(name)
+      putsFields ||= name == "putFields"
       push(Some(name).filter(_ => isOwn && types.startsWith("()")))
     }
 

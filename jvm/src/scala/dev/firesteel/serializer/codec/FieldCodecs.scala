@@ -51,7 +51,14 @@ private[firesteel] object FieldCodecs {
       WideCodecs.filled(descriptor, tracking, lanes(fields), fields, create)
     } else {
       val getters = fields.map(getter)
-      CodecGenerator.filled(descriptor, tracking, lanes(fields), getters, creator(cls), fields.map(lookup.unreflectSetter))
+      CodecGenerator.filled(
+        descriptor,
+        tracking,
+        lanes(fields),
+        getters,
+        creator(cls),
+        fields.map(lookup.unreflectSetter)
+      )
     }
   }
 
@@ -64,8 +71,16 @@ private[firesteel] object FieldCodecs {
     val constructor = cls.getDeclaredConstructor(fields.map(_.getType): _*)
     constructor.setAccessible(true)
     val (id, tracking) = (describe(Descriptor.Record, cls, fields), leafOr(Tracking.BuiltValue, fields))
-    if (fields.size > CodecGenerator.MaxArguments) WideCodecs.constructed(id, tracking, lanes(fields), fields, constructor)
-    else CodecGenerator.constructed(id, tracking, lanes(fields), fields.map(getter), lookup.unreflectConstructor(constructor))
+    if (fields.size > CodecGenerator.MaxArguments)
+      WideCodecs.constructed(id, tracking, lanes(fields), fields, constructor)
+    else
+      CodecGenerator.constructed(
+        id,
+        tracking,
+        lanes(fields),
+        fields.map(getter),
+        lookup.unreflectConstructor(constructor)
+      )
   }
 
   private def describe(strategy: Int, cls: Class[_], fields: Seq[Field]) =

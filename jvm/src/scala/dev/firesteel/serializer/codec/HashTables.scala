@@ -6,7 +6,8 @@ import scala.collection.mutable
 
 /** Mends the tables whose keys hash otherwise once they are read, as enums and plain objects do in another JVM. */
 private[firesteel] object HashTables {
-  private val Kinds = Seq(classOf[ju.Map[_, _]], classOf[ju.Set[_]], classOf[mutable.Map[_, _]], classOf[mutable.Set[_]])
+  private val Kinds =
+    Seq(classOf[ju.Map[_, _]], classOf[ju.Set[_]], classOf[mutable.Map[_, _]], classOf[mutable.Set[_]])
 
   def isOne(collection: AnyRef): Boolean = collection match {
     case _: ju.Map[_, _] | _: ju.Set[_] | _: mutable.Map[_, _] | _: mutable.Set[_] => true

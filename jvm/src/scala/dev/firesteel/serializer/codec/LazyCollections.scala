@@ -66,7 +66,8 @@ private[firesteel] object LazyCollections {
     override def read(source: Source): AnyRef = {
       val items = Array.fill(source.getSize(0, 1))(source.getObject(1))
       val rest = source.getBlob(2)
-      var stream = if (rest.isEmpty) Streams.empty else JavaFallback.read(rest, source.context.classes).asInstanceOf[Cell]
+      var stream =
+        if (rest.isEmpty) Streams.empty else JavaFallback.read(rest, source.context.classes).asInstanceOf[Cell]
       for (item <- items.reverseIterator) stream = Streams.evaluated(item, stream)
       stream
     }

@@ -17,6 +17,7 @@ private[firesteel] final class LeftOut(cls: Class[_], declared: Seq[Field], isLe
   private lazy val constructed = ClassCode.of(cls).effectsOf(cls, ClassCode.NoArguments).writes
 
   def isEmpty: Boolean = slots.isEmpty
+  def names: Seq[String] = slots.toSeq.map(_.name)
 
   /** Names and values in turn, or null if there are none. */
   def valuesIn(owner: AnyRef): Array[AnyRef] =
@@ -37,8 +38,14 @@ private[firesteel] final class LeftOut(cls: Class[_], declared: Seq[Field], isLe
 
 private[firesteel] object LeftOut {
 
-  /** `methods` are the effects of those that write and read objects of `cls`. */
-  def by(methods: => Seq[ClassCode.Effects], cls: Class[_])(field: Field): Boolean =
-    !ClassCode.isPlatform(field.getDeclaringClass) && !FieldCodecs.isTransient(field) &&
-      !methods.exists(_.mayTouch(field.getName)) && !ClassCode.of(cls).filledOnDemand(field.getName)
+  /** Whether the methods that write and read objects of `cls`, which have these effects, leave `field` out. */
+  def by(writing: => ClassCode.Effects, reading: => ClassCode.Effects, cls: Class[_])(field: Field): Boolean =
+    !ClassCode.isPlatform(field.getDeclaringClass) && !FieldCodecs.isTransient(field) && {
+      val (name, code) = (field.getName, ClassCode.of(cls))
+      def isRefilled = reading.reads(name) && Lane.kindOf(field.getType) == Lane.Objects &&
+        code.effectsOf(cls, ClassCode.NoArguments).writes(name)
+      !writing.mayTouch(name) && reading.isComplete && !reading.writes(name) && !isRefilled && !code.filledOnDemand(
+        name
+      )
+    }
 }

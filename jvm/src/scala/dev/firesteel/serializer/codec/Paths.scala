@@ -39,9 +39,11 @@ private[firesteel] object Paths {
     else if (moduleOf(cls).nonEmpty) Seq(Singleton)
     else if (cls == classOf[ObjectStreamClass]) Seq(Java)
     else if (OfThisJvm.exists(_.isAssignableFrom(cls))) throw new NotSerializableException("it belongs to this JVM")
-    else if (asksForKryo(cls) && !isBetterForJava(cls)) Kryo +: (if (Hooks.isSerializable(cls)) ofSerializable(cls) else Nil)
+    else if (asksForKryo(cls) && !isBetterForJava(cls))
+      Kryo +: (if (Hooks.isSerializable(cls)) ofSerializable(cls) else Nil)
     else if (Hooks.isSerializable(cls)) ofSerializable(cls)
-    else if (isHidden(cls)) throw new NotSerializableException("it is a lambda or hidden class that is not Serializable")
+    else if (isHidden(cls))
+      throw new NotSerializableException("it is a lambda or hidden class that is not Serializable")
     else plain(cls)
 
   /** For what `writeReplace` returns, if that is of the same class. */
@@ -64,7 +66,10 @@ private[firesteel] object Paths {
       OfThisJvm.exists(_.isAssignableFrom(cls)) || LazyCollections.isView(cls) || (of(cls).head match {
         case ByName | Singleton => false
         case Kryo => !Hooks.of(cls).leftOutByKryo.isEmpty
-        case Fields => hasHooks || isJavaCollection(cls) || classOf[Iterable[_]].isAssignableFrom(cls) || ownFields(cls).exists(isTransient)
+        case Fields =>
+          hasHooks || isJavaCollection(cls) || classOf[Iterable[_]].isAssignableFrom(cls) || ownFields(cls).exists(
+            isTransient
+          )
         case _ => !(isPlatform(cls) && classOf[KryoSerializable].isAssignableFrom(cls))
       })
     }
@@ -94,7 +99,8 @@ private[firesteel] object Paths {
     else if (hooks.cannotWork) withoutHooks :+ asJava
     // A proxy in a cycle is written twice, which is harmless only for what cannot change.
     else if (asJava == Replace && cls.getName.startsWith("scala.collection.mutable.")) Seq(ReplaceOnce)
-    else if (asJava == Replace && withoutHooks.nonEmpty && !cls.getName.startsWith("scala.")) ReplaceOnce +: withoutHooks :+ Replace
+    else if (asJava == Replace && withoutHooks.nonEmpty && !cls.getName.startsWith("scala."))
+      ReplaceOnce +: withoutHooks :+ Replace
     else asJava +: withoutHooks
   }
 
@@ -120,13 +126,17 @@ private[firesteel] object Paths {
 
   /** Kryo would call that constructor, and Java would not. */
   private def cannotBeConstructed(cls: Class[_]): Boolean =
-    Hooks.isSerializable(cls) && !isPlatform(cls) && ClassCode.of(cls).effectsOf(cls, ClassCode.NoArguments).alwaysThrows
+    Hooks
+      .isSerializable(cls) && !isPlatform(cls) && ClassCode.of(cls).effectsOf(cls, ClassCode.NoArguments).alwaysThrows
 
   private def isSchemaBound(cls: Class[_]): Boolean =
-    lineage(cls).flatMap(level => level :: level.getInterfaces.toList).exists(is => SchemaBound.exists(is.getName.endsWith))
+    lineage(cls)
+      .flatMap(level => level :: level.getInterfaces.toList)
+      .exists(is => SchemaBound.exists(is.getName.endsWith))
 
   private def keepsItemsInTransients(cls: Class[_]): Boolean = isJavaCollection(cls) && {
-    val (transients, stored) = ownFields(cls).filter(field => Lane.kindOf(field.getType) == Lane.Objects).partition(isTransient)
+    val (transients, stored) =
+      ownFields(cls).filter(field => Lane.kindOf(field.getType) == Lane.Objects).partition(isTransient)
     transients.nonEmpty && stored.isEmpty && Constructors.noArguments(cls).nonEmpty
   }
 

@@ -85,7 +85,8 @@ private[firesteel] object SeenObjects {
   final val Absent = -1
   final val Unfinished = -2
 
-  final class ContainsItself extends java.io.NotSerializableException("it contains itself, and its class is rebuilt from a proxy")
+  final class ContainsItself
+      extends java.io.NotSerializableException("it contains itself, and its class is rebuilt from a proxy")
 
   private final val Scanned = 32
 

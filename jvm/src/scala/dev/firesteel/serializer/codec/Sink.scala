@@ -104,7 +104,8 @@ private[firesteel] abstract class WriteContext(final val classes: Classes) {
   final val constants: java.util.ArrayList[AnyRef] = new java.util.ArrayList
 
   final def codecFor(cls: Class[_]): Codec =
-    if (!keepsIdentity && classOf[java.util.IdentityHashMap[_, _]].isAssignableFrom(cls)) throw WriteContext.NeedsIdentity
+    if (!keepsIdentity && classOf[java.util.IdentityHashMap[_, _]].isAssignableFrom(cls))
+      throw WriteContext.NeedsIdentity
     else classes.codecFor(cls)
 
   /** Sends a large array ahead of its frame and returns its number, or returns -1 to decline. */

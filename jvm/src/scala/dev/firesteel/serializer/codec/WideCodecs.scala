@@ -14,7 +14,13 @@ private[firesteel] object WideCodecs {
       }
     }
 
-  def constructed(id: Descriptor, tracking: Int, lanes: Array[Lane], fields: Seq[Field], create: Constructor[_]): Codec =
+  def constructed(
+      id: Descriptor,
+      tracking: Int,
+      lanes: Array[Lane],
+      fields: Seq[Field],
+      create: Constructor[_]
+  ): Codec =
     new Wide(id, tracking, lanes, fields.toArray) {
       override def read(source: Source): AnyRef = create.newInstance(parts.map(_.read(source)): _*).asInstanceOf[AnyRef]
     }

@@ -42,7 +42,8 @@ private[firesteel] object WriteFailure {
   def within(value: AnyRef, codec: Codec, lane: Int, cause: Throwable): WriteFailure = {
     val failure = cause match {
       case inner: WriteFailure =>
-        val field = codec.lanes(inner.lane).name
+        // After a `writeReplace` that keeps the class, the lane is of another codec.
+        val field = codec.lanes.lift(inner.lane).fold("")(_.name)
         inner.steps ::= (if (field.isEmpty) "[*]" else "." + field)
         inner.root = value.getClass.getTypeName
         inner

@@ -61,7 +61,10 @@ private[fallback] object HandBack {
     override def registerImplicit(cls: Class[_]): Registration = {
       val registration =
         if (!isTaken(cls)) own.registerImplicit(cls)
-        else own.register(new Registration(cls, new HandBack(references, () => kryo.getDefaultSerializer(cls)), NAME.toInt))
+        else
+          own.register(
+            new Registration(cls, new HandBack(references, () => kryo.getDefaultSerializer(cls)), NAME.toInt)
+          )
       decided.put(registration, registration)
       registration
     }

@@ -7,14 +7,15 @@ import dev.firesteel.serializer.codec._
 
 /** The JDK's own serialization, for what no other path can write. It shares nothing with the rest of a record. */
 private[firesteel] object JavaFallback {
-  def codec(cls: Class[_]): Codec = new Codec(Descriptor(Descriptor.Java, cls), Tracking.Identity, Lane.of(Lane.Blobs)) {
-    override def write(sink: Sink, value: AnyRef): Unit = {
-      sink.putBlob(0, JavaFallback.write(value, sink.context.classes))
-      Fallbacks.counter(value.getClass).increment()
-    }
+  def codec(cls: Class[_]): Codec =
+    new Codec(Descriptor(Descriptor.Java, cls), Tracking.Identity, Lane.of(Lane.Blobs)) {
+      override def write(sink: Sink, value: AnyRef): Unit = {
+        sink.putBlob(0, JavaFallback.write(value, sink.context.classes))
+        Fallbacks.counter(value.getClass).increment()
+      }
 
-    override def read(source: Source): AnyRef = JavaFallback.read(source.getBlob(0), source.context.classes)
-  }
+      override def read(source: Source): AnyRef = JavaFallback.read(source.getBlob(0), source.context.classes)
+    }
 
   def write(value: AnyRef, classes: Classes): Array[Byte] = {
     requireAllowed(classes)
@@ -31,7 +32,13 @@ private[firesteel] object JavaFallback {
       override protected def resolveClass(stored: ObjectStreamClass): Class[_] = classes.load(stored.getName)
 
       override protected def resolveProxyClass(interfaces: Array[String]): Class[_] =
-        Proxy.newProxyInstance(classes.loader, Array.tabulate[Class[_]](interfaces.length)(at => classes.load(interfaces(at))), Idle).getClass
+        Proxy
+          .newProxyInstance(
+            classes.loader,
+            Array.tabulate[Class[_]](interfaces.length)(at => classes.load(interfaces(at))),
+            Idle
+          )
+          .getClass
     }
     in.readObject()
   }

@@ -1,6 +1,7 @@
 package dev.firesteel.serializer.fallback
 
 import java.lang.ref.WeakReference
+import java.util.concurrent.atomic.AtomicReference
 
 import com.esotericsoftware.kryo.Kryo
 import dev.firesteel.serializer.codec.{Paths, Reflectively}
@@ -20,6 +21,12 @@ private[firesteel] final class KryoFallback(settings: Map[String, String]) {
   private val sharing, alone = ThreadLocal.withInitial[WeakReference[KryoWorker]](() => new WeakReference(null))
   private var registrators = new WeakReference[Registrators](null)
 
+  // The answers outlive the Kryos that gave them, which are slow to build.
+  @volatile private var references: Option[Boolean] = None
+  private val customised = new ClassValue[AtomicReference[java.lang.Boolean]] {
+    override def computeValue(cls: Class[_]): AtomicReference[java.lang.Boolean] = new AtomicReference
+  }
+
   /** This thread's worker. */
   def worker(loader: ClassLoader, sharesObjects: Boolean): KryoWorker = {
     val ofThread = if (sharesObjects) sharing else alone
@@ -33,13 +40,22 @@ private[firesteel] final class KryoFallback(settings: Map[String, String]) {
   }
 
   /** Whether a registrator has changed anything about how Kryo writes or creates `cls`. */
-  def isCustomised(cls: Class[_], loader: ClassLoader): Boolean = hasRegistrator && ask(loader)(_.change(cls))
+  def isCustomised(cls: Class[_], loader: ClassLoader): Boolean = hasRegistrator && {
+    val known = customised.get(cls)
+    if (known.get == null) known.set(ask(loader)(_.change(cls)))
+    known.get
+  }
 
   def hasAvroSchemaFor(cls: Class[_]): Boolean = hasAvroSchemas && cls == classOf[GenericData.Record]
 
   /** False if the user turned that off, or tracks them in a way of their own. */
-  def tracksReferences(loader: ClassLoader): Boolean =
-    if (hasRegistrator) ask(loader)(_.keepReferences) else isOn("spark.kryo.referenceTracking", default = true)
+  def tracksReferences(loader: ClassLoader): Boolean = {
+    if (references.isEmpty)
+      references = Some(
+        if (hasRegistrator) ask(loader)(_.keepReferences) else isOn("spark.kryo.referenceTracking", default = true)
+      )
+    references.get
+  }
 
   /** Throws Kryo's own error for a class that is not registered. */
   def requireRegistered(cls: Class[_], loader: ClassLoader): Unit =
@@ -47,7 +63,8 @@ private[firesteel] final class KryoFallback(settings: Map[String, String]) {
 
   // Hooks write parts that the user had no reason to register.
   private def isHandedBack(cls: Class[_], loader: ClassLoader): Boolean =
-    !registrationRequired && !hasAvroSchemaFor(cls) && Reflectively(Paths.isBeyondKryo(cls)).contains(true) && !isCustomised(cls, loader)
+    !registrationRequired && !hasAvroSchemaFor(cls) && Reflectively(Paths.isBeyondKryo(cls))
+      .contains(true) && !isCustomised(cls, loader)
 
   private def ask(loader: ClassLoader)(question: Registrators => Boolean): Boolean = synchronized {
     val known = Option(registrators.get).filter(_.loader eq loader).getOrElse {

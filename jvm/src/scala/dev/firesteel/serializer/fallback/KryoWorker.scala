@@ -9,7 +9,12 @@ import dev.firesteel.serializer.codec.{Sink, Source}
   * @param sharesObjects whether Kryo's references are those of the record around it, rather than its own
   * @param isHandedBack whether a class is written by Firesteel even inside one of Kryo's objects, if they are
   */
-private[firesteel] final class KryoWorker(newKryo: () => Kryo, val loader: ClassLoader, sharesObjects: Boolean, isHandedBack: Class[_] => Boolean) {
+private[firesteel] final class KryoWorker(
+    newKryo: () => Kryo,
+    val loader: ClassLoader,
+    sharesObjects: Boolean,
+    isHandedBack: Class[_] => Boolean
+) {
   private[this] var kryo: Kryo = _
   private[this] val references = new RecordReferences
   private[this] val output = new Output(256, -1)

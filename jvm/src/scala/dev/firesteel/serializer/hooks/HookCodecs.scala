@@ -85,14 +85,16 @@ private[firesteel] object HookCodecs {
       override def write(sink: Sink, value: AnyRef): Unit = {
         uses.increment()
         val out = new HookOutput(sink, value)
+        out.beginScript(leftOut)
         value.asInstanceOf[Externalizable].writeExternal(out)
-        out.endScript(leftOut)
+        out.endScript()
       }
 
       override def read(source: Source): AnyRef = {
         val value = constructor.fold(Jdk.allocate(cls))(Constructors.call)
         source.created(value)
         val in = new HookInput(source, value)
+        in.beginScript(leftOut)
         value.asInstanceOf[Externalizable].readExternal(in)
         in.endScript()
         value

@@ -4,7 +4,7 @@ import java.io._
 
 import dev.firesteel.bridge.Jdk
 import dev.firesteel.frame.Frame
-import dev.firesteel.serializer.codec.Source
+import dev.firesteel.serializer.codec.{LeftOut, Source}
 import org.apache.spark.unsafe.Platform
 
 /** The stream that `readObject` and `readExternal` are given, for one object. */
@@ -21,11 +21,17 @@ private[hooks] final class HookInput(source: Source, owner: AnyRef) extends Obje
 
   def readLevel(next: Level): Unit = {
     level = next
+    beginScript(next.leftOut)
     next.readObject match {
       case Some(hook) => hook.invokeExact(owner, this: ObjectInputStream): Unit
       case None => defaultReadObject()
     }
     endScript()
+  }
+
+  def beginScript(leftOut: LeftOut): Unit = if (peek == Script.LeftOut) {
+    take(Script.LeftOut)
+    leftOut.restore(owner, source.getObject(Script.ObjectLane))
   }
 
   /** Skips what the hook left unread, but keeps the fields among it. */
@@ -38,7 +44,6 @@ private[hooks] final class HookInput(source: Source, owner: AnyRef) extends Obje
         case Script.Fields =>
           for ((field, value) <- level.fields.zip(fieldValues()); slot <- field.slot)
             if (slot.isEmpty(owner)) slot.set(owner, value)
-        case Script.LeftOut => readLeftOut()
         case _ => readObjectOverride()
       }
     }
@@ -56,7 +61,7 @@ private[hooks] final class HookInput(source: Source, owner: AnyRef) extends Obje
       val failure = Jdk.optionalData(false)
       failure.length = available()
       throw failure
-    } else if (peek == Script.End || peek == Script.LeftOut) throw Jdk.optionalData(true)
+    } else if (peek == Script.End) throw Jdk.optionalData(true)
     else {
       take(Script.Object)
       source.getObject(Script.ObjectLane)
@@ -162,12 +167,6 @@ private[hooks] final class HookInput(source: Source, owner: AnyRef) extends Obje
     val values = level.fields.zip(fieldValues())
     for ((field, value) <- values) field.setIn(owner, value)
     spread = values.sortBy(_._1.name).map(_._2).toList
-  }
-
-  private def readLeftOut(): Unit = {
-    take(Script.LeftOut)
-    val leftOut = if (level == null) Hooks.of(owner.getClass).leftOutByExternal else level.leftOutByHooks
-    leftOut.restore(owner, source.getObject(Script.ObjectLane))
   }
 
   private def peek: Int = {

@@ -19,19 +19,19 @@ private[hooks] final class HookOutput(sink: Sink, owner: AnyRef) extends ObjectO
   // What the current level's script holds so far.
   private[this] var firstStep = Script.End
   private[this] var leadingObjects = 0
-  private[this] var hasOtherSteps, hasFields, isDefault = false
+  private[this] var hasOtherSteps, hasFields = false
 
   /** A failure to write a part, which leaves the script in pieces even if the hook catches it. */
   private[this] var failure: Throwable = _
 
   def writeLevel(next: Level): Unit = {
+    beginScript(next.leftOut)
     level = next
     pendingFields = null
     firstStep = Script.End
     leadingObjects = 0
     hasOtherSteps = false
     hasFields = false
-    isDefault = false
     next.writeObject match {
       case Some(hook) => hook.invokeExact(owner, this: ObjectOutputStream): Unit
       case None => defaultWriteObject()
@@ -39,15 +39,17 @@ private[hooks] final class HookOutput(sink: Sink, owner: AnyRef) extends ObjectO
     if (next.needsFields && !beginsWithFields) {
       throw new InvalidClassException(next.cls.getName, "its writeObject does not write the fields that will be read")
     }
-    endScript(if (isDefault) next.leftOutByDefault else next.leftOutByHooks)
+    endScript()
   }
 
-  def endScript(leftOut: LeftOut): Unit = {
+  /** These come first, since the hook that reads may use them. */
+  def beginScript(leftOut: LeftOut): Unit = if (!leftOut.isEmpty) {
+    step(Script.LeftOut)
+    sink.putObject(Script.ObjectLane, leftOut.valuesIn(owner))
+  }
+
+  def endScript(): Unit = {
     if (failure != null) throw failure
-    if (!leftOut.isEmpty) {
-      step(Script.LeftOut)
-      sink.putObject(Script.ObjectLane, leftOut.valuesIn(owner))
-    }
     step(Script.End)
   }
 
@@ -63,10 +65,7 @@ private[hooks] final class HookOutput(sink: Sink, owner: AnyRef) extends ObjectO
     catch { case cause: Throwable => throw noted(cause) }
   }
 
-  override def defaultWriteObject(): Unit = {
-    isDefault = true
-    writeValues(null)
-  }
+  override def defaultWriteObject(): Unit = writeValues(null)
 
   override def putFields(): ObjectOutputStream.PutField = {
     if (pendingFields == null) pendingFields = new FieldValues(activeLevel)

@@ -19,7 +19,8 @@ private[firesteel] final class Hooks private (val cls: Class[_]) {
   lazy val readResolve: Option[MethodHandle] = replacing(Jdk.readResolve(cls))
 
   /** One that only throws forbids Java serialization, and Kryo never calls it. */
-  def usableResolve: Option[MethodHandle] = readResolve.filterNot(_ => effectsOf(cls, ClassCode.ReadResolve).alwaysThrows)
+  def usableResolve: Option[MethodHandle] =
+    readResolve.filterNot(_ => effectsOf(cls, ClassCode.ReadResolve).alwaysThrows)
 
   /** The topmost first. */
   lazy val levels: Seq[Level] = lineage(cls).foldLeft(Vector.empty[Level]) { (above, level) =>
@@ -34,9 +35,10 @@ private[firesteel] final class Hooks private (val cls: Class[_]) {
   lazy val externalConstructor: Option[Constructor[_]] =
     Reflectively[Constructor[_]](Jdk.externalizationConstructor(cls)).orElse(Constructors.noArguments(cls))
 
-  lazy val leftOutByExternal: LeftOut = new LeftOut(cls, allFields, LeftOut.by(external, cls))
+  lazy val leftOutByExternal: LeftOut = new LeftOut(cls, allFields, LeftOut.by(external(0), external(1), cls))
 
-  lazy val leftOutByKryo: LeftOut = new LeftOut(cls, allFields, field => isForBoth && LeftOut.by(forKryo, cls)(field))
+  lazy val leftOutByKryo: LeftOut =
+    new LeftOut(cls, if (isForBoth) allFields else Nil, LeftOut.by(forKryo(0), forKryo(1), cls))
 
   /** Whether Java serialization fails for every instance, as far as the code shows. */
   def cannotWork: Boolean = replacement.exists(_.alwaysThrows) || !isReplacedByAnother && {
@@ -53,7 +55,10 @@ private[firesteel] final class Hooks private (val cls: Class[_]) {
     def isSetForJava(name: String) = forJava.exists(hook => hook.writes(name) || hook.reads(name))
     // Only a proxy can run a constructor that has arguments.
     def isConstructedForJava = isReplacedByAnother && others.nonEmpty && Constructors.noArguments(cls).isEmpty
-    others.exists(isSetForJava) || forKryoToo.forall(isSetForJava) && (usableResolve.nonEmpty || isConstructedForJava)
+    // Fields that Kryo's methods leave out are restored only after those have run.
+    leftOutByKryo.names.exists(forKryo(1).reads) || others.exists(isSetForJava) || forKryoToo.forall(
+      isSetForJava
+    ) && (usableResolve.nonEmpty || isConstructedForJava)
   }
 
   private def isForBoth = Hooks.isSerializable(cls) && classOf[KryoSerializable].isAssignableFrom(cls)
@@ -77,8 +82,6 @@ private[firesteel] final class Hooks private (val cls: Class[_]) {
   private[hooks] def effectsOf(level: Class[_], signature: String): Effects =
     if (isPlatform(level)) Effects.Unknown else ClassCode.of(cls).effectsOf(level, signature)
 
-  private[hooks] def leftOut(methods: => Seq[Effects]) = LeftOut.by(methods, cls)(_)
-
   /** Reflection fails for a whole class if one method names a missing class. That matters only if it has hooks. */
   private[hooks] def found(lookUp: => MethodHandle): Option[MethodHandle] =
     try Option(lookUp)
@@ -89,7 +92,8 @@ private[firesteel] final class Hooks private (val cls: Class[_]) {
 }
 
 private[firesteel] object Hooks {
-  private val Signatures = Seq(ClassCode.WriteObject, ClassCode.ReadObject, ClassCode.WriteReplace, ClassCode.ReadResolve)
+  private val Signatures =
+    Seq(ClassCode.WriteObject, ClassCode.ReadObject, ClassCode.WriteReplace, ClassCode.ReadResolve)
 
   private val known = new ClassValue[Hooks] {
     override def computeValue(cls: Class[_]): Hooks = new Hooks(cls)
@@ -130,12 +134,15 @@ private[firesteel] final class Level(val cls: Class[_], hooks: Hooks, firstLane:
   /** In Java's streams, such fields are just objects in the order of their names, which a hook can take or give. */
   val hasOnlyObjects: Boolean = !fields.exists(_.cls.isPrimitive)
 
-  private def isLeftOut = hooks.leftOut(Seq(writing, reading))
-
-  /** The fields that neither hook knows of, and those of them that the default form does not hold either. */
-  lazy val leftOutByHooks: LeftOut = new LeftOut(hooks.cls, declared, isLeftOut)
-  lazy val leftOutByDefault: LeftOut =
-    new LeftOut(hooks.cls, declared, field => !fields.exists(_.name == field.getName) && isLeftOut(field))
+  lazy val leftOut: LeftOut = {
+    def isWrittenByDefault(field: Field) =
+      writing.usesDefaultForm && !writing.putsFields && fields.exists(_.name == field.getName)
+    new LeftOut(
+      hooks.cls,
+      declared,
+      field => !isWrittenByDefault(field) && LeftOut.by(writing, reading, hooks.cls)(field)
+    )
+  }
 
   /** Whether the stream will be asked for the fields, whatever `writeObject` writes. */
   lazy val needsFields: Boolean =

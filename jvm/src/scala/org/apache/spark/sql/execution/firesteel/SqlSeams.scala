@@ -1,5 +1,7 @@
 package org.apache.spark.sql.execution.firesteel
 
+import java.lang.ref.WeakReference
+
 import org.apache.spark.annotation.Private
 import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.SparkSession
@@ -39,12 +41,25 @@ import org.apache.spark.storage.memory.firesteel.Seams
 
   /** Tells entries apart without comparing their plans. */
   final class Identity private[firesteel] (private val builder: AnyRef) {
+    def retired: Retired = new Retired(new WeakReference(builder))
+
     override def hashCode: Int = System.identityHashCode(builder)
 
     override def equals(other: Any): Boolean = other match {
       case that: Identity => builder eq that.builder
       case _ => false
     }
+  }
+
+  /** An entry that has left the cache manager, for as long as some query's plan still holds it. */
+  final class Retired private[firesteel] (builder: WeakReference[AnyRef]) {
+    def isGone: Boolean = builder.get == null
+
+    /** The RDD that such a query has persisted since. */
+    def refilled: Option[RDD[_]] =
+      Option(builder.get).map(SqlSeams.buffers.get(_)).collect {
+        case rdd: RDD[_] if rdd.getStorageLevel.isValid => rdd
+      }
   }
 }
 

@@ -136,7 +136,9 @@ private object CacheGate {
     if (field.isEmpty && !hasWarned.getAndSet(true)) {
       LoggerFactory
         .getLogger("dev.firesteel.Firesteel")
-        .warn("Firesteel cannot tell which blocks are local checkpoints on this Spark, so a full disk fails their tasks")
+        .warn(
+          "Firesteel cannot tell which blocks are local checkpoints on this Spark, so a full disk fails their tasks"
+        )
     }
     field.map { holder =>
       holder.setAccessible(true)
