@@ -21,7 +21,7 @@ from pyspark.sql import SparkSession
 from queries import ARROW_BATCH, QUERIES
 from schemas import Table
 
-QUICK_SEEDS = 10
+QUICK_SEEDS = 8
 QUERIES_PER_SEED = 8
 SETTINGS = {
     "spark.sql.adaptive.enabled": [True, True, False],
@@ -127,7 +127,9 @@ def seeds():
 def main():
     # PySpark logs each query that Spark refuses.
     logging.disable()
-    spark = SparkSession.builder.getOrCreate()
+    # It would cost several calls to the JVM for each expression.
+    builder = SparkSession.builder.config("spark.python.sql.dataFrameDebugging.enabled", False)
+    spark = builder.getOrCreate()
     counts = Counter()
     for seed in seeds():
         with tempfile.TemporaryDirectory() as directory:

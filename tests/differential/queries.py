@@ -67,9 +67,10 @@ def any_condition(case, frame):
 
 
 def maybe_filtered(case, frame):
-    conditions = [any_condition(case, frame) for _ in range(2)]
-    options = [conditions[0], conditions[0] & conditions[1], conditions[0] | ~conditions[1]]
-    return frame.where(case.random.choice(options)) if case.random.random() < 0.5 else frame
+    if case.random.random() < 0.5:
+        return frame
+    one, other = any_condition(case, frame), any_condition(case, frame)
+    return frame.where(case.random.choice([one, one & other, one | ~other]))
 
 
 @listed_in(QUERIES)

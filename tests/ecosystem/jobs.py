@@ -147,27 +147,14 @@ def mllib():
 
 def streaming():
     """Each query stops and starts again, so that its state is read back."""
-    from pyspark.sql.streaming.state import GroupStateTimeout
-
-    def running_count(key, batches, state):
-        count = (state.get[0] if state.exists else 0) + sum(map(len, batches))
-        state.update((count,))
-        yield pd.DataFrame({"part": [key[0]], "count": [count]})
-
     names = spark.range(0, 3000, 1, 2).selectExpr("id", "concat('name', id % 5) as name").cache()
     source = spark.readStream.schema(orders(0, 1).schema).parquet(f"{directory}/in/*")
     rocks = "org.apache.spark.sql.execution.streaming.state.RocksDBStateStoreProvider"
-    counted = source.groupBy("part").applyInPandasWithState(
-        running_count,
-        "part string, count long",
-        "count long",
-        "update",
-        GroupStateTimeout.NoTimeout,
-    )
+    later = source.selectExpr("id - 700 as id", "version as later")
     queries = [
         source.join(names, "id").groupBy("name").agg(F.sum("price")),
         source.dropDuplicates(["id"]).select("id", "version").where("id % 100 = 0"),
-        counted,
+        source.join(later, "id").select("id", "version", "later").where("id % 50 = 0"),
     ]
     answers = []
 
@@ -180,7 +167,9 @@ def streaming():
         for index, query in enumerate(queries):
             if index == 1:
                 spark.conf.set("spark.sql.streaming.stateStore.providerClass", rocks)
-            writer = query.writeStream.outputMode("update").foreachBatch(keep)
+            writer = query.writeStream.outputMode("append" if index else "update").foreachBatch(
+                keep
+            )
             writer = writer.option("checkpointLocation", f"{directory}/state{index}")
             writer.trigger(availableNow=True).start().awaitTermination()
             spark.conf.unset("spark.sql.streaming.stateStore.providerClass")

@@ -18,7 +18,10 @@ private[firesteel] object FileVectors {
 
   /** `columns` is the very output of the cached plan, which tells that plan from any other. */
   def of(columns: Seq[Attribute]): Option[RDD[ColumnarBatch]] = {
-    val cached = SparkSession.getActiveSession.toList.flatMap(session => SqlSeams.framesOf(SqlSeams.managerOf(session)))
+    val cached = SparkSession.getActiveSession
+      .orElse(SparkSession.getDefaultSession)
+      .toList
+      .flatMap(session => SqlSeams.framesOf(SqlSeams.managerOf(session)))
     cached.map(_.physicalPlan).filter(_.output eq columns) match {
       case List(plan) if columns.nonEmpty && columns.forall(column => Packed.isKnown(column.dataType)) =>
         scanIn(plan).map(_.executeColumnar())

@@ -3,18 +3,18 @@ package dev.firesteel.columnar
 import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.catalyst.expressions.aggregate.{AggregateExpression, Count}
 import org.apache.spark.sql.execution.aggregate.HashAggregateExec
-import org.apache.spark.sql.execution.{FilterExec, GenerateExec, ProjectExec, SparkPlan}
+import org.apache.spark.sql.execution.{CodegenSupport, FilterExec, GenerateExec, ProjectExec, SparkPlan}
 import org.apache.spark.sql.types.DataType
 
 /** Follows the arrays, maps and structs that are read from vectors.
   *
-  * Spark wraps those in views, which many of its expressions read wrongly: they copy, hash or print the slot of a null,
-  * or do not know the type inside. So a view may meet only the expressions here, which take a part of it and test that
-  * part for null. A query that does anything else with a nested column reads rows, as it would from Spark's own cache.
+  * Spark wraps those in views, which many of its expressions read wrongly: they copy, compare or print the slot of a null,
+  * or do not know the type inside. So a view may meet only the expressions here, which test each part for null before they
+  * take it. A query that does anything else with a nested column reads rows, as it would from Spark's own cache.
   */
 private[columnar] object NestedViews {
 
-  /** Whether the operators above a scan, the nearest first, use up all its nested columns in those ways. */
+  /** Whether the operators above a scan, the nearest first, use its nested columns only in those ways. */
   def stayHidden(columns: Seq[Attribute], above: List[SparkPlan]): Boolean = within(nested(columns), above)
 
   private def within(views: AttributeSet, above: List[SparkPlan]): Boolean = views.isEmpty || {
@@ -28,7 +28,8 @@ private[columnar] object NestedViews {
     def isFlat(value: Expression) = !isNested(value) && isPlain(value)
     def isPlain(value: Expression): Boolean = value match {
       case column: Attribute => !views.contains(column)
-      case _: IsNull | _: IsNotNull | _: Size | _: Count => value.children.forall(part => isView(part) || isPlain(part))
+      case _: IsNull | _: IsNotNull | _: Size | _: Count | _: Murmur3Hash | _: XxHash64 =>
+        value.children.forall(part => isView(part) || isPlain(part))
       case _: GetStructField | _: GetArrayItem | _: GetMapValue | _: ElementAt | _: ArrayContains
           if isView(value.children.head) =>
         !isNested(value) && value.children.tail.forall(isFlat)
@@ -49,7 +50,8 @@ private[columnar] object NestedViews {
         }
       case (aggregate: HashAggregateExec) :: _ =>
         (aggregate.groupingExpressions ++ aggregate.aggregateExpressions).forall(isPlain)
-      case _ => false
+      // Generated code writes its result out as rows, in which a null has no value.
+      case _ => !above.headOption.exists(_.isInstanceOf[CodegenSupport])
     }
   }
 

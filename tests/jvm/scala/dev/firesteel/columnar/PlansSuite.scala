@@ -22,17 +22,16 @@ class PlansSuite extends ClusterSuite("spark.sql.shuffle.partitions" -> "2") {
     }
   }
 
-  test("nested columns are read as vectors only where every use takes a part of them") {
-    val columns = Seq("id", "array(v) as a", "named_struct('v', v, 'a', array(struct(v))) as s", "map('k', v) as m")
+  test("nested columns are read as vectors only where every use is known to test for nulls") {
+    val columns = Seq("id", "array(v) as a", "named_struct('v', v, 'a', array(struct(v, id))) as s", "map('k', v) as m")
     val frame = sparse.selectExpr(columns: _*)
-    val parts = Seq("sum(s.v)", "max(a[0])", "count(s)", "sum(size(s.a))", "min(m['k'])", "max(s.a.v)", "sum(id)")
-    val exploded = (all: DataFrame) => all.selectExpr("explode(s.a) as item").selectExpr("sum(item.v)")
-    val takingParts =
-      exploded +: parts.map(part => (all: DataFrame) => all.where("array_contains(a, 3) or id > 9").selectExpr(part))
-    val takingWholes = Seq("a", "s.a[0]", "hash(s)", "max(a)", "to_json(m)", "reverse(a)[0]").map {
-      whole => (all: DataFrame) =>
-        all.selectExpr(whole)
+    def selecting(values: String*) = values.map { value => (all: DataFrame) =>
+      all.where("array_contains(a, 3) or id > 9").selectExpr(value)
     }
+    val exploded = (all: DataFrame) => all.selectExpr("explode(s.a) as item").selectExpr("sum(item.v)", "max(item.id)")
+    val takingParts = selecting("sum(s.v)", "max(a[0])", "count(s)", "sum(size(s.a))", "min(m['k'])", "max(s.a.v)") ++
+      selecting("a", "s.a[0]", "hash(s)") :+ exploded
+    val takingWholes = selecting("max(a)", "to_json(m)", "reverse(a)[0]", "a = array(1L)", "struct(a, id)")
     sameWhenCached(frame)(takingParts ++ takingWholes: _*)
     frame.cache()
     assert(takingParts.forall(query => readsVectors(query(frame))))

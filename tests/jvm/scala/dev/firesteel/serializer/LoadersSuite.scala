@@ -46,6 +46,8 @@ class LoadersSuite extends RoundTrips {
     def used(): WeakReference[ClassLoader] = {
       val value = event("String name = \"a\"; Object inner = new int[1];")
       assert(as(value)(copiesOf(value)).forall(_.toString == "a"))
+      // A class that outlives the loader, and is first met under it.
+      assert(as(value)(copiesOf(java.time.Year.of(1))).forall(_.getValue == 1))
       new WeakReference(value.getClass.getClassLoader)
     }
     val loader = used()

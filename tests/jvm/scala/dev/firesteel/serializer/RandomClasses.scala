@@ -86,6 +86,7 @@ final class RandomClasses(random: Random, count: Int) {
       (s"var all = out.putFields(); $put out.writeFields();", s"var all = in.readFields(); $get $derive"),
       (Throw, ""),
       ("", Throw),
+      ("", s"in.defaultReadObject(); if (id % 3 == 0) $Throw"),
       (s"if (id % 3 == 0) $Throw out.defaultWriteObject();", "")
     )
     def hook(signature: String, body: String) =

@@ -38,19 +38,15 @@ private[firesteel] final class Catalog private (val kryo: KryoFallback) {
     byStrategy(strategy, cls)
   }
 
-  private def choose(cls: Class[_], loader: ClassLoader): Seq[Path] = {
-    def codecOf(strategy: Int): Codec = strategy match {
-      case Descriptor.Kryo if !kryo.tracksReferences(loader) => byStrategy(Descriptor.KryoAlone, cls)
-      case Paths.Replace => replacing(cls, Tracking.BuiltIdentity)
-      case Paths.ReplaceOnce => replacing(cls, Tracking.BuiltMutable)
-      case _ if strategy >= Paths.Unhooked =>
-        new UnhookedCodec(codecOf(strategy - Paths.Unhooked), Hooks.of(cls).transientsForJava.map(new Slot(_)))
-      case _ => byStrategy(strategy, Paths.enumOf(cls).getOrElse(cls))
+  private def choose(cls: Class[_], loader: ClassLoader): Seq[LazyCodec] = {
+    def only(codec: Codec) = Seq(new LazyCodec(() => codec))
+    def taking(paths: Seq[Path]) = {
+      // Asked now, since what is kept for a class must not hold the loader.
+      val isAlone = paths.exists(Set[Path](Paths.Kryo, Path.Unhooked(Paths.Kryo))) && !kryo.tracksReferences(loader)
+      paths.distinct.map(lazily(cls, isAlone))
     }
-    def paths(strategies: Seq[Int]) = strategies.distinct.map(strategy => new Path(() => codecOf(strategy)))
-    def only(codec: Codec) = Seq(new Path(() => codec))
-    if (cls != classOf[String] && kryo.isCustomised(cls, loader)) paths(Seq(Descriptor.Kryo))
-    else if (kryo.hasAvroSchemaFor(cls)) paths(Seq(Descriptor.Kryo, Descriptor.Fields))
+    if (cls != classOf[String] && kryo.isCustomised(cls, loader)) taking(Seq(Paths.Kryo))
+    else if (kryo.hasAvroSchemaFor(cls)) taking(Seq(Paths.Kryo, Paths.Fields))
     else if (classOf[Schema].isAssignableFrom(cls))
       only(new ConstantCodec(Builtins.constantId, Builtins.forClass(cls).get))
     else if (LazyCollections.isView(cls))
@@ -58,25 +54,21 @@ private[firesteel] final class Catalog private (val kryo: KryoFallback) {
     else
       Builtins.forClass(cls).map(only).getOrElse {
         if (kryo.registrationRequired) kryo.requireRegistered(cls, loader)
-        val strategies = Paths.of(cls)
+        val paths = Paths.of(cls)
         // A hook writes proxies and parts that the user had no reason to register.
-        if (
-          kryo.registrationRequired && isLibrary(cls) && Seq(Paths.Replace, Paths.ReplaceOnce, Descriptor.Hooked)
-            .contains(strategies.head)
-        )
-          paths(Seq(Descriptor.Kryo))
-        else if (cls.getName == RowSchema)
-          only(new ConstantCodec(Builtins.constantId, byStrategy(strategies.head, cls)))
-        else paths(strategies)
+        val runsHooks = paths.head == Paths.Hooked || paths.head.isInstanceOf[Path.Replaced]
+        if (kryo.registrationRequired && isLibrary(cls) && runsHooks) taking(Seq(Paths.Kryo))
+        else if (cls.getName == RowSchema) only(new ConstantCodec(Builtins.constantId, taking(paths).head.codec))
+        else taking(paths)
       }
   }
 }
 
 private[firesteel] object Catalog {
-  private final class Choice { @volatile var paths: Array[Path] = _ }
+  private final class Choice { @volatile var paths: Array[LazyCodec] = _ }
 
-  /** Builds its codec when first used, since most paths never are. */
-  private final class Path(build: () => Codec) {
+  /** Built when first used, since most paths never are. */
+  private final class LazyCodec(build: () => Codec) {
     @volatile private[this] var built: Codec = _
 
     // Under no lock: building may initialise the class, which may serialize.
@@ -98,10 +90,20 @@ private[firesteel] object Catalog {
   def apply(kryoSettings: Map[String, String]): Catalog =
     catalogs.computeIfAbsent(kryoSettings, settings => new Catalog(new KryoFallback(settings)))
 
+  private def lazily(cls: Class[_], isKryoAlone: Boolean)(path: Path): LazyCodec = {
+    def codecOf(path: Path): Codec = path match {
+      case Paths.Kryo if isKryoAlone => byStrategy(Descriptor.KryoAlone, cls)
+      case Path.Stored(strategy) => byStrategy(strategy, Paths.enumOf(cls).getOrElse(cls))
+      case Path.Unhooked(inner) => new UnhookedCodec(codecOf(inner), Hooks.of(cls).transientsForJava.map(new Slot(_)))
+      case Path.Replaced(onlyOnce) => replacing(cls, if (onlyOnce) Tracking.BuiltMutable else Tracking.BuiltIdentity)
+    }
+    new LazyCodec(() => codecOf(path))
+  }
+
   private def replacing(cls: Class[_], tracking: Int): Codec = {
     val hook = Hooks.of(cls).writeReplace.get
     def replace(value: AnyRef): AnyRef = hook.invokeExact(value)
-    new ReplacedCodec(Builtins.replacedId, tracking, replace, () => byStrategy(Paths.unreplaced(cls), cls))
+    new ReplacedCodec(Builtins.replacedId, tracking, replace, () => byStrategy(Paths.unreplaced(cls).strategy, cls))
   }
 
   private def byStrategy(strategy: Int, cls: Class[_]): Codec = {

@@ -1,11 +1,12 @@
 package dev.firesteel.serializer.codec
 
-import java.io.InputStream
+import java.io.{File, InputStream}
 import java.lang.reflect.Modifier
 
 import scala.collection.mutable
 import scala.util.Try
 
+import org.apache.spark.SparkConf
 import org.apache.xbean.asm9.Opcodes._
 import org.apache.xbean.asm9.{ClassReader, ClassVisitor, Label, MethodVisitor}
 
@@ -49,6 +50,9 @@ private[firesteel] final class ClassCode private (cls: Class[_]) {
         )
       }
 
+  /** Of the one without arguments. */
+  lazy val constructor: Effects = effectsOf(cls, "<init>()V")
+
   private def resolve(call: Call): Option[Method] = {
     val inherited = levels.dropWhile(level => call.owner.exists(_ != level._1))
     val searched = if (call.signature.startsWith("<init>")) inherited.take(1) else inherited
@@ -65,7 +69,6 @@ private[firesteel] object ClassCode {
   val ReadResolve = "readResolve()Ljava/lang/Object;"
   val WriteForKryo = "write(Lcom/esotericsoftware/kryo/Kryo;Lcom/esotericsoftware/kryo/io/Output;)V"
   val ReadForKryo = "read(Lcom/esotericsoftware/kryo/Kryo;Lcom/esotericsoftware/kryo/io/Input;)V"
-  val NoArguments = "<init>()V"
 
   /** @param isComplete false if other code gets the object, and so may touch any field
     * @param usesDefaultForm whether it leaves the fields to the stream, as `defaultWriteObject` does
@@ -103,8 +106,18 @@ private[firesteel] object ClassCode {
 
   def of(cls: Class[_]): ClassCode = known.get(cls)
 
+  /** Not a class that a user or a library has put into one of Spark's packages. */
   def isPlatform(cls: Class[_]): Boolean =
-    isJdk(cls) || Seq("scala.", "org.apache.spark.").exists(cls.getName.startsWith)
+    isJdk(cls) || cls.getName.startsWith("scala.") || cls.getName.startsWith("org.apache.spark.") && folderOf(
+      cls
+    ) == SparkJars
+
+  private def folderOf(cls: Class[_]) =
+    Option(cls.getProtectionDomain.getCodeSource)
+      .flatMap(source => Option(source.getLocation))
+      .map(jar => new File(jar.getPath).getParent)
+
+  private val SparkJars = folderOf(classOf[SparkConf])
 
   def isJdk(cls: Class[_]): Boolean = cls.getClassLoader == null || cls.getName.startsWith("java.")
 

@@ -41,8 +41,9 @@ private[firesteel] object Constructors {
     val (initialised, others) = fields.partition { field =>
       isTransient(field) && !ClassCode.isPlatform(field.getDeclaringClass) && {
         val code = ClassCode.of(cls)
-        val constructor = code.effectsOf(cls, ClassCode.NoArguments)
-        (!constructor.isComplete || constructor.writes(field.getName)) && !code.filledOnDemand(field.getName) &&
+        (!code.constructor.isComplete || code.constructor.writes(field.getName)) && !code.filledOnDemand(
+          field.getName
+        ) &&
         !hooks.levels.exists(_.reading.writes(field.getName))
       }
     }
@@ -70,28 +71,4 @@ private[firesteel] object Constructors {
           case NonFatal(_) if Hooks.isSerializable(cls) => otherwise()
         }
     }
-}
-
-/** A field of any module, final or not. The caller vouches that each owner has it. */
-private[firesteel] final class Slot(field: Field) {
-  private[this] val offset = Jdk.offsetOf(field)
-  private[this] val cls = field.getType
-  private[this] val zero = Slot.zeroOf(cls)
-
-  def name: String = field.getName
-  def get(owner: AnyRef): AnyRef = Jdk.get(owner, offset, cls)
-  def set(owner: AnyRef, value: AnyRef): Unit = Jdk.set(owner, offset, cls, value)
-  def isEmpty(owner: AnyRef): Boolean = java.util.Objects.equals(zero, get(owner))
-  def empty(owner: AnyRef): Unit = set(owner, zero)
-}
-
-private[firesteel] object Slot {
-  def zeroOf(cls: Class[_]): AnyRef = java.lang.reflect.Array.get(java.lang.reflect.Array.newInstance(cls, 1), 0)
-}
-
-/** A look-up that may find nothing. It also fails if any method of the class names a class that is missing. */
-private[firesteel] object Reflectively {
-  def apply[T](lookUp: => T): Option[T] =
-    try Option(lookUp)
-    catch { case NonFatal(_) | _: NoClassDefFoundError => None }
 }

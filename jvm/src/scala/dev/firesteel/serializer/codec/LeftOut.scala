@@ -14,7 +14,7 @@ private[firesteel] final class LeftOut(cls: Class[_], declared: Seq[Field], isLe
   private lazy val byName = declared.map(field => field.getName -> new Slot(field)).toMap
   private[this] val slots = declared.filter(isLeftOut).map(_.getName).distinct.map(name => byName(name)).toArray
 
-  private lazy val constructed = ClassCode.of(cls).effectsOf(cls, ClassCode.NoArguments).writes
+  private lazy val constructed = ClassCode.of(cls).constructor.writes
 
   def isEmpty: Boolean = slots.isEmpty
   def names: Seq[String] = slots.toSeq.map(_.name)
@@ -43,7 +43,7 @@ private[firesteel] object LeftOut {
     !ClassCode.isPlatform(field.getDeclaringClass) && !FieldCodecs.isTransient(field) && {
       val (name, code) = (field.getName, ClassCode.of(cls))
       def isRefilled = reading.reads(name) && Lane.kindOf(field.getType) == Lane.Objects &&
-        code.effectsOf(cls, ClassCode.NoArguments).writes(name)
+        code.constructor.writes(name)
       !writing.mayTouch(name) && reading.isComplete && !reading.writes(name) && !isRefilled && !code.filledOnDemand(
         name
       )

@@ -7,38 +7,39 @@ import java.{util => ju}
 import com.esotericsoftware.kryo.{DefaultSerializer, KryoSerializable}
 import dev.firesteel.serializer.codec.ClassCode.{isJdk, isPlatform}
 import dev.firesteel.serializer.codec.FieldCodecs.{instanceFields, isTransient, lineage}
+import dev.firesteel.serializer.codec.Path.{Replaced, Stored, Unhooked}
 import dev.firesteel.serializer.hooks.Hooks
 
 /** Decides how a class is written, when it is not built in and no registrator has a say in it.
   *
-  * The answer is a list of strategies. The first is what the class asks for. A later one is used once the one before it
-  * has failed to write an object, and fails rather than lose data. See docs/serializer.md.
+  * The answer is a list of paths. The first is what the class asks for. A later one is used once the one before it has
+  * failed to write an object, and fails rather than lose data. See docs/serializer.md.
   */
 private[firesteel] object Paths {
-  import Descriptor.{Enum => ByName, _}
-
-  // These are not stored strategies.
-
-  /** The object's `writeReplace` is called, and the stream holds the result. */
-  final val Replace = -1
-
-  /** The same, but it fails for an object that contains itself. */
-  final val ReplaceOnce = -2
-
-  /** Added to a strategy that passes over the class's hooks, and so fails for an object whose hooks have more to say. */
-  final val Unhooked = 100
+  val Kryo: Stored = Stored(Descriptor.Kryo)
+  val Fields: Stored = Stored(Descriptor.Fields)
+  val Hooked: Stored = Stored(Descriptor.Hooked)
+  private val Record = Stored(Descriptor.Record)
+  private val ByName = Stored(Descriptor.Enum)
+  private val Singleton = Stored(Descriptor.Singleton)
 
   private val OfThisJvm = Seq(classOf[Thread], classOf[ClassLoader], classOf[java.io.FileDescriptor])
 
   /** Their hooks go through a schema, which refuses unset fields and changes the classes of values. Also shaded. */
   private val SchemaBound = Seq("thrift.TBase", "avro.specific.SpecificRecordBase", "avro.specific.SpecificFixed")
 
-  def of(cls: Class[_]): Seq[Int] =
-    if (cls.isArray) Seq(ObjectArray)
+  /** Kryo is right on these, though not on the other collections of Scala's that are stored as their fields. */
+  private val SmallScalaCollections = """scala\.collection\..*(Map.Map\d|Set.Set\d|ArraySeq.of.*|WrappedArray.of.*)"""
+
+  /** The built-in classes on which Kryo loses the order, or the types of values. */
+  private val SpoiledBuiltins = """scala\.collection\.mutable\.Linked.*|.*\.Stream\$Cons|org\.apache\.avro\..*"""
+
+  def of(cls: Class[_]): Seq[Path] =
+    if (cls.isArray) Seq(Stored(Descriptor.ObjectArray))
     else if (enumOf(cls).nonEmpty) Seq(ByName)
     else if (moduleOf(cls).nonEmpty) Seq(Singleton)
-    else if (cls == classOf[ObjectStreamClass]) Seq(Java)
-    else if (OfThisJvm.exists(_.isAssignableFrom(cls))) throw new NotSerializableException("it belongs to this JVM")
+    else if (cls == classOf[ObjectStreamClass]) Seq(Stored(Descriptor.Java))
+    else if (isOfThisJvm(cls)) throw new NotSerializableException("it belongs to this JVM")
     else if (asksForKryo(cls) && !isBetterForJava(cls))
       Kryo +: (if (Hooks.isSerializable(cls)) ofSerializable(cls) else Nil)
     else if (Hooks.isSerializable(cls)) ofSerializable(cls)
@@ -47,9 +48,9 @@ private[firesteel] object Paths {
     else plain(cls)
 
   /** For what `writeReplace` returns, if that is of the same class. */
-  def unreplaced(cls: Class[_]): Int =
+  def unreplaced(cls: Class[_]): Stored =
     if (FieldCodecs.isRecord(cls)) Record
-    else if (classOf[Externalizable].isAssignableFrom(cls)) External
+    else if (classOf[Externalizable].isAssignableFrom(cls)) Stored(Descriptor.External)
     // Whether a JDK class is open depends on the JVM's flags, which a reader may not share.
     else if (Hooks.of(cls).hasStreamHooks || !isMadeOfOpenFields(cls)) Hooked
     else Fields
@@ -58,22 +59,21 @@ private[firesteel] object Paths {
     *
     * It keeps the JDK's plain collections, since a user's serializer may count on how it writes them.
     */
-  def isBeyondKryo(cls: Class[_]): Boolean = {
-    def isPlainForKryo = Builtins.forClass(cls).nonEmpty && !cls.getName.matches(".*(mutable.Linked|Stream|avro).*") ||
-      isJdk(cls) && isJavaCollection(cls) && cls.getConstructors.exists(_.getParameterCount == 0)
-    def hasHooks = Hooks.isSerializable(cls) && Hooks.of(cls).readResolve.nonEmpty || cannotBeConstructed(cls)
-    !cls.isPrimitive && !isHidden(cls) && !Modifier.isAbstract(cls.getModifiers) && !isPlainForKryo && {
-      OfThisJvm.exists(_.isAssignableFrom(cls)) || LazyCollections.isView(cls) || (of(cls).head match {
+  def isBeyondKryo(cls: Class[_]): Boolean =
+    if (Modifier.isAbstract(cls.getModifiers) || isHidden(cls) || cls.getName.matches(SmallScalaCollections)) false
+    else if (Builtins.forClass(cls).nonEmpty) cls.getName.matches(SpoiledBuiltins)
+    else if (isOfThisJvm(cls) || LazyCollections.isView(cls)) true
+    else if (isJdk(cls) && isJavaCollection(cls)) cls.getConstructors.forall(_.getParameterCount > 0)
+    else
+      of(cls).head match {
         case ByName | Singleton => false
         case Kryo => !Hooks.of(cls).leftOutByKryo.isEmpty
         case Fields =>
-          hasHooks || isJavaCollection(cls) || classOf[Iterable[_]].isAssignableFrom(cls) || ownFields(cls).exists(
-            isTransient
-          )
+          val isResolved = Hooks.isSerializable(cls) && Hooks.of(cls).readResolve.nonEmpty
+          val isCollection = isJavaCollection(cls) || classOf[Iterable[_]].isAssignableFrom(cls)
+          isResolved || isCollection || cannotBeConstructed(cls) || ownFields(cls).exists(isTransient)
         case _ => !(isPlatform(cls) && classOf[KryoSerializable].isAssignableFrom(cls))
-      })
-    }
-  }
+      }
 
   /** The instance of a top-level Scala `object`. */
   def moduleOf(cls: Class[_]): Option[AnyRef] =
@@ -89,30 +89,32 @@ private[firesteel] object Paths {
   def enumOf(cls: Class[_]): Option[Class[_]] =
     Seq[Class[_]](cls, cls.getSuperclass).find(found => found != null && found.isEnum)
 
-  private def ofSerializable(cls: Class[_]): Seq[Int] = {
+  private def ofSerializable(cls: Class[_]): Seq[Path] = {
     val hooks = Hooks.of(cls)
-    val asJava = if (hooks.writeReplace.nonEmpty) Replace else unreplaced(cls)
-    lazy val withoutHooks = if (isJdk(cls) || isHidden(cls)) Nil else lossless(cls).map(_ + Unhooked)
-    if (asJava == Fields || asJava == Record) plain(cls)
-    else if (asJava == Hooked && !hooks.hasStreamHooks && lineage(cls).exists(isStateThatJavaDrops)) Seq(Kryo, Hooked)
-    else if (isSchemaBound(cls) && isMadeOfOpenFields(cls)) Seq(Fields, asJava)
-    else if (hooks.cannotWork) withoutHooks :+ asJava
-    // A proxy in a cycle is written twice, which is harmless only for what cannot change.
-    else if (asJava == Replace && cls.getName.startsWith("scala.collection.mutable.")) Seq(ReplaceOnce)
-    else if (asJava == Replace && withoutHooks.nonEmpty && !cls.getName.startsWith("scala."))
-      ReplaceOnce +: withoutHooks :+ Replace
-    else asJava +: withoutHooks
+    val asJava: Path = if (hooks.writeReplace.nonEmpty) Replaced(onlyOnce = false) else unreplaced(cls)
+    lazy val unhooked: Seq[Path] = if (isJdk(cls) || isHidden(cls)) Nil else lossless(cls).map(Unhooked)
+    asJava match {
+      case Fields | Record => plain(cls)
+      case Hooked if !hooks.hasStreamHooks && lineage(cls).exists(isStateThatJavaDrops) => Seq(Kryo, Hooked)
+      case _ if isSchemaBound(cls) && isMadeOfOpenFields(cls) => Seq(Fields, asJava)
+      case _ if hooks.cannotWork => unhooked :+ asJava
+      // A second copy in a cycle is harmless only for what cannot change.
+      case _: Replaced if cls.getName.startsWith("scala.collection.mutable.") => Seq(Replaced(onlyOnce = true))
+      case _: Replaced if unhooked.nonEmpty && !cls.getName.startsWith("scala.") =>
+        Replaced(onlyOnce = true) +: unhooked :+ asJava
+      case _ => asJava +: unhooked
+    }
   }
 
   /** What Kryo does with a class that has no serializer of its own. */
-  private def plain(cls: Class[_]): Seq[Int] =
+  private def plain(cls: Class[_]): Seq[Stored] =
     if (FieldCodecs.isRecord(cls)) Seq(Record)
     else if (!isMadeOfOpenFields(cls) || keepsItemsInTransients(cls)) Seq(Kryo)
     else if (isRebuiltFromItems(cls)) Seq(Fields, Kryo)
     else Seq(Fields)
 
   /** Kryo rebuilds a JDK collection from its items, and forgets any other field that a subclass adds. */
-  private def lossless(cls: Class[_]): Seq[Int] =
+  private def lossless(cls: Class[_]): Seq[Stored] =
     if (!isJavaCollection(cls) || plain(cls).head != Kryo) plain(cls)
     else Seq(Kryo).filter(_ => ownFields(cls).forall(isTransient) && Constructors.noArguments(cls).nonEmpty)
 
@@ -126,8 +128,7 @@ private[firesteel] object Paths {
 
   /** Kryo would call that constructor, and Java would not. */
   private def cannotBeConstructed(cls: Class[_]): Boolean =
-    Hooks
-      .isSerializable(cls) && !isPlatform(cls) && ClassCode.of(cls).effectsOf(cls, ClassCode.NoArguments).alwaysThrows
+    Hooks.isSerializable(cls) && !isPlatform(cls) && ClassCode.of(cls).constructor.alwaysThrows
 
   private def isSchemaBound(cls: Class[_]): Boolean =
     lineage(cls)
@@ -146,6 +147,8 @@ private[firesteel] object Paths {
 
   private def isJavaCollection(cls: Class[_]): Boolean =
     classOf[ju.Collection[_]].isAssignableFrom(cls) || classOf[ju.Map[_, _]].isAssignableFrom(cls)
+
+  private def isOfThisJvm(cls: Class[_]): Boolean = OfThisJvm.exists(_.isAssignableFrom(cls))
 
   private def isHidden(cls: Class[_]): Boolean = cls.getName.contains('/')
 

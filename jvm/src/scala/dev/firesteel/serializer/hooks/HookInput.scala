@@ -2,6 +2,8 @@ package dev.firesteel.serializer.hooks
 
 import java.io._
 
+import scala.util.control.NonFatal
+
 import dev.firesteel.bridge.Jdk
 import dev.firesteel.frame.Frame
 import dev.firesteel.serializer.codec.{LeftOut, Source}
@@ -19,11 +21,19 @@ private[hooks] final class HookInput(source: Source, owner: AnyRef) extends Obje
   /** Fields that were written in the default form, for a hook that takes them one by one. */
   private[this] var spread = List.empty[AnyRef]
 
+  /** Whether a failure may be that of reading a part, or leave fields unset, rather than be the hook's own verdict. */
+  private[this] var isInParts = false
+
   def readLevel(next: Level): Unit = {
     level = next
     beginScript(next.leftOut)
     next.readObject match {
-      case Some(hook) => hook.invokeExact(owner, this: ObjectInputStream): Unit
+      case Some(hook) =>
+        try hook.invokeExact(owner, this: ObjectInputStream): Unit
+        catch {
+          // The copy is as the original was, and Kryo would give it.
+          case NonFatal(_) if !isInParts && next.onlyValidates =>
+        }
       case None => defaultReadObject()
     }
     endScript()
@@ -74,12 +84,14 @@ private[hooks] final class HookInput(source: Source, owner: AnyRef) extends Obje
     val fields = activeLevel.fields
     if (isByHand) fields.sortBy(_.name).foreach(_.setIn(owner, readObjectOverride()))
     else if (fields.nonEmpty) {
+      isInParts = true
       take(Script.Fields)
       var index = 0
       while (index < fields.length) {
         fields(index).setIn(owner, fields(index).read(source))
         index += 1
       }
+      isInParts = false
     }
   }
 
@@ -156,12 +168,14 @@ private[hooks] final class HookInput(source: Source, owner: AnyRef) extends Obje
   /** Some hooks, such as those of Scala 2.12's sorted collections, write their fields as plain objects. */
   private def isByHand: Boolean = level.fields.nonEmpty && level.hasOnlyObjects && peek == Script.Object
 
-  private def fieldValues(): Array[AnyRef] =
+  private def fieldValues(): Array[AnyRef] = {
+    isInParts = true
     if (isByHand) level.fields.map(level.fields.sortBy(_.name).map(_ -> readObjectOverride()).toMap)
     else {
       if (level.fields.nonEmpty) take(Script.Fields)
       level.fields.map(_.read(source))
     }
+  }
 
   private def spreadFields(): Unit = {
     val values = level.fields.zip(fieldValues())

@@ -1,6 +1,6 @@
 package dev.firesteel.serializer.hooks
 
-import java.io.{Externalizable, ObjectInputStream, ObjectOutputStream, ObjectStreamClass, Serializable}
+import java.io.{Externalizable, Serializable}
 import java.lang.invoke.MethodHandle
 import java.lang.invoke.MethodType.methodType
 import java.lang.reflect.{Constructor, Field}
@@ -35,10 +35,10 @@ private[firesteel] final class Hooks private (val cls: Class[_]) {
   lazy val externalConstructor: Option[Constructor[_]] =
     Reflectively[Constructor[_]](Jdk.externalizationConstructor(cls)).orElse(Constructors.noArguments(cls))
 
-  lazy val leftOutByExternal: LeftOut = new LeftOut(cls, allFields, LeftOut.by(external(0), external(1), cls))
+  lazy val leftOutByExternal: LeftOut = new LeftOut(cls, allFields, LeftOut.by(writingExternal, readingExternal, cls))
 
   lazy val leftOutByKryo: LeftOut =
-    new LeftOut(cls, if (isForBoth) allFields else Nil, LeftOut.by(forKryo(0), forKryo(1), cls))
+    new LeftOut(cls, if (isForBoth) allFields else Nil, LeftOut.by(writingForKryo, readingForKryo, cls))
 
   /** Whether Java serialization fails for every instance, as far as the code shows. */
   def cannotWork: Boolean = replacement.exists(_.alwaysThrows) || !isReplacedByAnother && {
@@ -56,9 +56,9 @@ private[firesteel] final class Hooks private (val cls: Class[_]) {
     // Only a proxy can run a constructor that has arguments.
     def isConstructedForJava = isReplacedByAnother && others.nonEmpty && Constructors.noArguments(cls).isEmpty
     // Fields that Kryo's methods leave out are restored only after those have run.
-    leftOutByKryo.names.exists(forKryo(1).reads) || others.exists(isSetForJava) || forKryoToo.forall(
-      isSetForJava
-    ) && (usableResolve.nonEmpty || isConstructedForJava)
+    def needsLeftOut = leftOutByKryo.names.exists(readingForKryo.reads)
+    def isFinishedByJava = forKryoToo.forall(isSetForJava) && (usableResolve.nonEmpty || isConstructedForJava)
+    needsLeftOut || others.exists(isSetForJava) || isFinishedByJava
   }
 
   private def isForBoth = Hooks.isSerializable(cls) && classOf[KryoSerializable].isAssignableFrom(cls)
@@ -76,8 +76,12 @@ private[firesteel] final class Hooks private (val cls: Class[_]) {
     else levels.filterNot(level => ClassCode.isJdk(level.cls)).flatMap(level => Seq(level.writing, level.reading))
   }
 
-  private lazy val external = Seq(ClassCode.WriteExternal, ClassCode.ReadExternal).map(effectsOf(cls, _))
-  private lazy val forKryo = Seq(ClassCode.WriteForKryo, ClassCode.ReadForKryo).map(effectsOf(cls, _))
+  private lazy val writingExternal = effectsOf(cls, ClassCode.WriteExternal)
+  private lazy val readingExternal = effectsOf(cls, ClassCode.ReadExternal)
+  private lazy val writingForKryo = effectsOf(cls, ClassCode.WriteForKryo)
+  private lazy val readingForKryo = effectsOf(cls, ClassCode.ReadForKryo)
+  private def external = Seq(writingExternal, readingExternal)
+  private def forKryo = Seq(writingForKryo, readingForKryo)
 
   private[hooks] def effectsOf(level: Class[_], signature: String): Effects =
     if (isPlatform(level)) Effects.Unknown else ClassCode.of(cls).effectsOf(level, signature)
@@ -102,62 +106,4 @@ private[firesteel] object Hooks {
   def isSerializable(cls: Class[_]): Boolean = classOf[Serializable].isAssignableFrom(cls)
 
   def of(cls: Class[_]): Hooks = known.get(cls)
-}
-
-/** One class of an object's lineage, with its own hooks and fields. */
-private[firesteel] final class Level(val cls: Class[_], hooks: Hooks, firstLane: Int) {
-  private val serializable = Hooks.isSerializable(cls)
-  private val declared = instanceFields(cls)
-
-  val writeObject: Option[MethodHandle] = hook(Jdk.writeObject(cls), classOf[ObjectOutputStream])
-  val readObject: Option[MethodHandle] = hook(Jdk.readObject(cls), classOf[ObjectInputStream])
-
-  lazy val writing: Effects = writeObject.fold(Effects.Default)(_ => hooks.effectsOf(cls, ClassCode.WriteObject))
-  lazy val reading: Effects = readObject.fold(Effects.Default)(_ => hooks.effectsOf(cls, ClassCode.ReadObject))
-
-  val fields: Array[StoredField] = {
-    // Java would drop the fields of a superclass that is not Serializable. Kryo keeps them.
-    val named: Seq[(String, Class[_])] =
-      if (serializable) ObjectStreamClass.lookup(cls).getFields.toSeq.map(field => field.getName -> field.getType)
-      else if (cls.getClassLoader == null) Nil
-      else declared.filterNot(isTransient).map(field => field.getName -> field.getType)
-    FieldCodecs
-      .inStoredOrder(named)(_._1, _._2)
-      .zipWithIndex
-      .map { case ((name, fieldType), index) =>
-        val real = declared.find(field => field.getName == name && field.getType == fieldType)
-        new StoredField(name, fieldType, firstLane + index, real.map(new Slot(_)))
-      }
-      .toArray
-  }
-
-  /** In Java's streams, such fields are just objects in the order of their names, which a hook can take or give. */
-  val hasOnlyObjects: Boolean = !fields.exists(_.cls.isPrimitive)
-
-  lazy val leftOut: LeftOut = {
-    def isWrittenByDefault(field: Field) =
-      writing.usesDefaultForm && !writing.putsFields && fields.exists(_.name == field.getName)
-    new LeftOut(
-      hooks.cls,
-      declared,
-      field => !isWrittenByDefault(field) && LeftOut.by(writing, reading, hooks.cls)(field)
-    )
-  }
-
-  /** Whether the stream will be asked for the fields, whatever `writeObject` writes. */
-  lazy val needsFields: Boolean =
-    fields.nonEmpty && reading.usesDefaultForm && (readObject.isEmpty || writing.isComplete && !writing.usesDefaultForm)
-
-  def cannotWork: Boolean = writing.alwaysThrows || reading.alwaysThrows ||
-    !hasOnlyObjects && writing.usesDefaultForm && reading.isComplete && !reading.usesDefaultForm
-
-  def isStored: Boolean = fields.nonEmpty || writeObject.nonEmpty || readObject.nonEmpty
-
-  def indexOf(name: String): Int = fields.indexWhere(_.name == name) match {
-    case -1 => throw new IllegalArgumentException(s"${cls.getName} has no serializable field $name")
-    case index => index
-  }
-
-  private def hook(lookUp: => MethodHandle, stream: Class[_]) =
-    if (serializable) hooks.found(lookUp).map(_.asType(methodType(Void.TYPE, classOf[AnyRef], stream))) else None
 }

@@ -1,0 +1,73 @@
+package dev.firesteel.serializer.hooks
+
+import java.io.{ObjectInputStream, ObjectOutputStream, ObjectStreamClass}
+import java.lang.invoke.MethodHandle
+import java.lang.invoke.MethodType.methodType
+import java.lang.reflect.Field
+
+import dev.firesteel.bridge.Jdk
+import dev.firesteel.serializer.codec.ClassCode.Effects
+import dev.firesteel.serializer.codec.FieldCodecs.{instanceFields, isTransient}
+import dev.firesteel.serializer.codec.{ClassCode, FieldCodecs, LeftOut, Slot}
+
+/** One class of an object's lineage, with its own hooks and fields. */
+private[firesteel] final class Level(val cls: Class[_], hooks: Hooks, firstLane: Int) {
+  private val serializable = Hooks.isSerializable(cls)
+  private val declared = instanceFields(cls)
+
+  val writeObject: Option[MethodHandle] = hook(Jdk.writeObject(cls), classOf[ObjectOutputStream])
+  val readObject: Option[MethodHandle] = hook(Jdk.readObject(cls), classOf[ObjectInputStream])
+
+  lazy val writing: Effects = writeObject.fold(Effects.Default)(_ => hooks.effectsOf(cls, ClassCode.WriteObject))
+  lazy val reading: Effects = readObject.fold(Effects.Default)(_ => hooks.effectsOf(cls, ClassCode.ReadObject))
+
+  val fields: Array[StoredField] = {
+    // Java would drop the fields of a superclass that is not Serializable. Kryo keeps them.
+    val named: Seq[(String, Class[_])] =
+      if (serializable) ObjectStreamClass.lookup(cls).getFields.toSeq.map(field => field.getName -> field.getType)
+      else if (cls.getClassLoader == null) Nil
+      else declared.filterNot(isTransient).map(field => field.getName -> field.getType)
+    FieldCodecs
+      .inStoredOrder(named)(_._1, _._2)
+      .zipWithIndex
+      .map { case ((name, fieldType), index) =>
+        val real = declared.find(field => field.getName == name && field.getType == fieldType)
+        new StoredField(name, fieldType, firstLane + index, real.map(new Slot(_)))
+      }
+      .toArray
+  }
+
+  /** In Java's streams, such fields are just objects in the order of their names, which a hook can take or give. */
+  val hasOnlyObjects: Boolean = !fields.exists(_.cls.isPrimitive)
+
+  lazy val leftOut: LeftOut = {
+    def isWrittenByDefault(field: Field) =
+      writing.usesDefaultForm && !writing.putsFields && fields.exists(_.name == field.getName)
+    new LeftOut(
+      hooks.cls,
+      declared,
+      field => !isWrittenByDefault(field) && LeftOut.by(writing, reading, hooks.cls)(field)
+    )
+  }
+
+  /** Whether the stream will be asked for the fields, whatever `writeObject` writes. */
+  lazy val needsFields: Boolean =
+    fields.nonEmpty && reading.usesDefaultForm && (readObject.isEmpty || writing.isComplete && !writing.usesDefaultForm)
+
+  /** Whether `readObject` changes nothing, and so can only refuse the object. */
+  lazy val onlyValidates: Boolean = writeObject.isEmpty && reading.isComplete && reading.writes.isEmpty &&
+    !hooks.transientsForJava.exists(field => reading.reads(field.getName))
+
+  def cannotWork: Boolean = writing.alwaysThrows || reading.alwaysThrows ||
+    !hasOnlyObjects && writing.usesDefaultForm && reading.isComplete && !reading.usesDefaultForm
+
+  def isStored: Boolean = fields.nonEmpty || writeObject.nonEmpty || readObject.nonEmpty
+
+  def indexOf(name: String): Int = fields.indexWhere(_.name == name) match {
+    case -1 => throw new IllegalArgumentException(s"${cls.getName} has no serializable field $name")
+    case index => index
+  }
+
+  private def hook(lookUp: => MethodHandle, stream: Class[_]) =
+    if (serializable) hooks.found(lookUp).map(_.asType(methodType(Void.TYPE, classOf[AnyRef], stream))) else None
+}
