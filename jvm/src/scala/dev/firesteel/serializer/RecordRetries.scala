@@ -59,10 +59,7 @@ private final class RecordRetries(
         }
       case located: WriteFailure =>
         classes.failedPaths = failedPaths
-        // Java would write that cycle, and leave the proxy in it when reading. It does restore a dynamic proxy.
-        val isBeyondJava =
-          located.getCause.isInstanceOf[SeenObjects.ContainsItself] && !Proxy.isProxyClass(located.classes.head)
-        Some(located).filterNot(_ => record.isInstanceOf[Serializable] && !isBeyondJava && attempt(java).isEmpty)
+        Some(located).filterNot(_ => suitsJava(record, located) && attempt(java).isEmpty)
       case _ => Some(failure)
     }
 
@@ -71,6 +68,12 @@ private final class RecordRetries(
       case located: WriteFailure => throw located.report
       case other => throw other
     }
+  }
+
+  private def suitsJava(record: AnyRef, failure: WriteFailure): Boolean = {
+    // Java would write that cycle, and leave the proxy in it when reading. It does restore a dynamic proxy.
+    val isProxyInCycle = failure.getCause.isInstanceOf[SeenObjects.ContainsItself]
+    classes.allowsJava && record.isInstanceOf[Serializable] && (!isProxyInCycle || Proxy.isProxyClass(failure.classes.head))
   }
 
   private def java: Codec = classes.stockCodec(Descriptor.Java, classOf[Serializable])

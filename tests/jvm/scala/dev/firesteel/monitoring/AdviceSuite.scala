@@ -223,6 +223,7 @@ class AdviceSuite extends SparkSuite with Reports with BeforeAndAfterAll {
   }
 
   test("a broken report from a task harms nothing") {
+    expectWarnings("could not read a task's report")
     Governor.of(sc).receive(Array[Byte](1, 2, 3))
     assert(slow(2, 0).cache().count() == 2 && only.misses == 2)
   }

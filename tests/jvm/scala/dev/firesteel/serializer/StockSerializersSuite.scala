@@ -29,6 +29,8 @@ class StockSerializersSuite extends RoundTrips {
     differences ++= wrong.map(copy =>
       s"$clue\nbut Firesteel gives\n${copy.fold(ExceptionUtils.getStackTrace(_).take(900), identity)}"
     )
+    // A long run shows its finds as it goes.
+    if (wrong.nonEmpty && differences.size <= 20) println(differences.last)
   }
 
   /** Returns who carried each graph. */

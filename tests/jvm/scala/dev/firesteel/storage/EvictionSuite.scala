@@ -103,6 +103,7 @@ class EvictionSuite
   }
 
   test("the disk budget holds, and a local checkpoint passes it") {
+    expectWarnings("have used up spark.firesteel.disk.budget")
     val expected = digest(noise(sc, 30, 5))
     for (level <- Seq(DISK_ONLY, MEMORY_AND_DISK_SER)) {
       val cached = noise(sc, 30, 5).persist(level)
