@@ -48,6 +48,7 @@ class Case:
         self.directory = directory
         self.numbers = itertools.count()
         self.caches = []
+        self.files = None
         self.settings = {key: self.random.choice(options) for key, options in SETTINGS.items()}
         self.table = Table(spark, self.random)
 
@@ -68,6 +69,17 @@ class Case:
             frame = step(self, frame)
         self.cache(frame)
         return frame
+
+
+def use_nested_vectors(files, answers):
+    """Unless Spark cannot read these files that way, with or without a cache."""
+    for key in NESTED_VECTORS:
+        files.sparkSession.conf.set(key, True)
+    try:
+        answers.textOf(files.select("*")._jdf)
+    except REFUSALS:
+        for key in NESTED_VECTORS:
+            files.sparkSession.conf.set(key, False)
 
 
 def check(case, counts):
@@ -92,8 +104,8 @@ def check(case, counts):
             expected.append((query, seed, answers.textOf(build(query, seed)._jdf)))
         except REFUSALS:
             counts["refused queries"] += 1
-    for key in NESTED_VECTORS:
-        spark.conf.set(key, True)
+    if case.files is not None:
+        use_nested_vectors(case.files, answers)
     for part in case.caches:
         part.persist(case.random.choice(LEVELS))
 

@@ -46,7 +46,8 @@ def files(case, frame):
     if name == "orc" and any(part in stored.schema.json() for part in ("udt", "interval", "ntz")):
         name = "parquet"
     stored.write.format(name).save(path)
-    return case.spark.read.format(name).load(path)
+    case.files = case.spark.read.format(name).load(path)
+    return case.files
 
 
 @listed_in(STEPS)

@@ -55,7 +55,8 @@ def any_expression(case, frame):
 def any_condition(case, frame):
     random = case.random
     text, kind = any_part(case, frame)
-    column, values = F.expr(text), case.table.values.get(kind)
+    column = F.expr(text)
+    values = case.table.values.get(kind) if isinstance(kind, T.AtomicType) else None
     if values is None:
         return random.choice([column.isNull(), column.isNotNull(), F.col("id") < 40])
     one, other = (F.lit(random.choice(values)).cast(kind) for _ in range(2))
@@ -137,4 +138,6 @@ def ranked(case, frame):
 @listed_in(QUERIES)
 def python_functions(case, frame):
     is_small = pandas_function(lambda ids: ids * 0 + (len(ids) <= ARROW_BATCH), "long")
+    if case.files is not None:  # Spark's own scans give batches of their own size.
+        is_small = pandas_function(lambda ids: ids + 1, "long")
     return frame.withColumn("python", case.random.choice([python_double, is_small, is_small])("id"))

@@ -42,7 +42,7 @@ private[firesteel] final class Catalog private (val kryo: KryoFallback) {
     def only(codec: Codec) = Seq(new LazyCodec(() => codec))
     def taking(paths: Seq[Path]) = {
       // Asked now, since what is kept for a class must not hold the loader.
-      val isAlone = paths.exists(Set[Path](Paths.Kryo, Path.Unhooked(Paths.Kryo))) && !kryo.tracksReferences(loader)
+      val isAlone = paths.exists(usesKryo) && !kryo.tracksReferences(loader)
       paths.distinct.map(lazily(cls, isAlone))
     }
     if (cls != classOf[String] && kryo.isCustomised(cls, loader)) taking(Seq(Paths.Kryo))
@@ -90,11 +90,16 @@ private[firesteel] object Catalog {
   def apply(kryoSettings: Map[String, String]): Catalog =
     catalogs.computeIfAbsent(kryoSettings, settings => new Catalog(new KryoFallback(settings)))
 
+  private def usesKryo(path: Path): Boolean = path match {
+    case Path.Guarded(inner, _) => usesKryo(inner)
+    case _ => path == Paths.Kryo
+  }
+
   private def lazily(cls: Class[_], isKryoAlone: Boolean)(path: Path): LazyCodec = {
     def codecOf(path: Path): Codec = path match {
       case Paths.Kryo if isKryoAlone => byStrategy(Descriptor.KryoAlone, cls)
       case Path.Stored(strategy) => byStrategy(strategy, Paths.enumOf(cls).getOrElse(cls))
-      case Path.Unhooked(inner) => new UnhookedCodec(codecOf(inner), Hooks.of(cls).transientsForJava.map(new Slot(_)))
+      case Path.Guarded(inner, transients) => new GuardedCodec(codecOf(inner), transients.map(new Slot(_)))
       case Path.Replaced(onlyOnce) => replacing(cls, if (onlyOnce) Tracking.BuiltMutable else Tracking.BuiltIdentity)
     }
     new LazyCodec(() => codecOf(path))

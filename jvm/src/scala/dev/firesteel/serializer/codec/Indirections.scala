@@ -34,11 +34,11 @@ private[firesteel] final class ResolvedCodec(inner: Codec, readResolve: MethodHa
   override def read(source: Source): AnyRef = readResolve.invokeExact(inner.read(source)): AnyRef
 }
 
-/** Stands in for hooks that have failed, as long as the transient fields that they would carry are empty. */
-private[firesteel] final class UnhookedCodec(inner: Codec, transients: Seq[Slot])
+/** Fails rather than lose the value of a transient field that only another path carries. */
+private[firesteel] final class GuardedCodec(inner: Codec, transients: Seq[Slot])
     extends Codec(inner.descriptor, inner.tracking, inner.lanes) {
   override def write(sink: Sink, value: AnyRef): Unit = {
-    for (slot <- transients if !slot.isEmpty(value)) throw new IOException(s"only its hooks can carry ${slot.name}")
+    for (slot <- transients if !slot.isEmpty(value)) throw new IOException(s"this path cannot carry ${slot.name}")
     inner.write(sink, value)
   }
 

@@ -1,5 +1,7 @@
 package dev.firesteel.serializer.codec
 
+import java.lang.reflect.Field
+
 /** One way to write a class. */
 private[firesteel] sealed trait Path extends Product with Serializable
 
@@ -8,8 +10,8 @@ private[firesteel] object Path {
   /** By one of the strategies that a [[Descriptor]] names. */
   final case class Stored(strategy: Int) extends Path
 
-  /** The same, but past the class's hooks. It fails for an object whose transient fields they would have carried. */
-  final case class Unhooked(path: Stored) extends Path
+  /** A path that does not carry these transient fields, as another would. It fails unless they are empty. */
+  final case class Guarded(path: Path, transients: Seq[Field]) extends Path
 
   /** As what its `writeReplace` returns. That is written twice if the object contains itself, unless it must be once. */
   final case class Replaced(onlyOnce: Boolean) extends Path

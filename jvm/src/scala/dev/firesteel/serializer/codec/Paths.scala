@@ -7,7 +7,7 @@ import java.{util => ju}
 import com.esotericsoftware.kryo.{DefaultSerializer, KryoSerializable}
 import dev.firesteel.serializer.codec.ClassCode.{isJdk, isPlatform}
 import dev.firesteel.serializer.codec.FieldCodecs.{instanceFields, isTransient, lineage}
-import dev.firesteel.serializer.codec.Path.{Replaced, Stored, Unhooked}
+import dev.firesteel.serializer.codec.Path.{Guarded, Replaced, Stored}
 import dev.firesteel.serializer.hooks.Hooks
 
 /** Decides how a class is written, when it is not built in and no registrator has a say in it.
@@ -40,8 +40,7 @@ private[firesteel] object Paths {
     else if (moduleOf(cls).nonEmpty) Seq(Singleton)
     else if (cls == classOf[ObjectStreamClass]) Seq(Stored(Descriptor.Java))
     else if (isOfThisJvm(cls)) throw new NotSerializableException("it belongs to this JVM")
-    else if (asksForKryo(cls) && !isBetterForJava(cls))
-      Kryo +: (if (Hooks.isSerializable(cls)) ofSerializable(cls) else Nil)
+    else if (asksForKryo(cls) && !cannotBeConstructed(cls)) ofKryos(cls)
     else if (Hooks.isSerializable(cls)) ofSerializable(cls)
     else if (isHidden(cls))
       throw new NotSerializableException("it is a lambda or hidden class that is not Serializable")
@@ -89,10 +88,15 @@ private[firesteel] object Paths {
   def enumOf(cls: Class[_]): Option[Class[_]] =
     Seq[Class[_]](cls, cls.getSuperclass).find(found => found != null && found.isEnum)
 
+  private def ofKryos(cls: Class[_]): Seq[Path] =
+    if (!Hooks.isSerializable(cls)) Seq(Kryo)
+    else if (!Hooks.of(cls).areBetterForJava) Kryo +: ofSerializable(cls)
+    else Seq(Guarded(ofSerializable(cls).head, Hooks.of(cls).transientsOnlyForKryo), Kryo)
+
   private def ofSerializable(cls: Class[_]): Seq[Path] = {
     val hooks = Hooks.of(cls)
     val asJava: Path = if (hooks.writeReplace.nonEmpty) Replaced(onlyOnce = false) else unreplaced(cls)
-    lazy val unhooked: Seq[Path] = if (isJdk(cls) || isHidden(cls)) Nil else lossless(cls).map(Unhooked)
+    lazy val unhooked: Seq[Path] = if (isJdk(cls) || isHidden(cls)) Nil else lossless(cls).map(Guarded(_, hooks.transientsForJava))
     asJava match {
       case Fields | Record => plain(cls)
       case Hooked if !hooks.hasStreamHooks && lineage(cls).exists(isStateThatJavaDrops) => Seq(Kryo, Hooked)
@@ -123,8 +127,6 @@ private[firesteel] object Paths {
     !(isPlatform(cls) && classOf[Externalizable].isAssignableFrom(cls)) &&
       (classOf[KryoSerializable].isAssignableFrom(cls) || cls.isAnnotationPresent(classOf[DefaultSerializer]) ||
         ownFields(cls).flatMap(_.getAnnotations).exists(_.annotationType.getName.startsWith("com.esotericsoftware.")))
-
-  private def isBetterForJava(cls: Class[_]): Boolean = cannotBeConstructed(cls) || Hooks.of(cls).areBetterForJava
 
   /** Kryo would call that constructor, and Java would not. */
   private def cannotBeConstructed(cls: Class[_]): Boolean =

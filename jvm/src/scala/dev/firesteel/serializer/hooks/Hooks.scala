@@ -49,6 +49,9 @@ private[firesteel] final class Hooks private (val cls: Class[_]) {
   def transientsForJava: Seq[Field] =
     transients.filter(field => forJava.exists(hook => !hook.alwaysThrows && hook.mayTouch(field.getName)))
 
+  def transientsOnlyForKryo: Seq[Field] =
+    transients.filter(field => writingForKryo.reads(field.getName)).diff(transientsForJava)
+
   /** For a class that has methods for Kryo too, whether those are known to restore less. */
   def areBetterForJava: Boolean = isForBoth && !cannotWork && {
     val (forKryoToo, others) = transients.map(_.getName).partition(name => forKryo.exists(_.mayTouch(name)))
