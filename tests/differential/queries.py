@@ -49,6 +49,8 @@ def any_part(case, frame):
 def any_expression(case, frame):
     text, kind = any_part(case, frame)
     special = WHOLE.get(kind.typeName(), [])
+    if case.spark.version < "4":  # It prints the addresses of nested values.
+        special = [text for text in special if "to_csv" not in text]
     return F.expr(case.random.choice(WHOLE[""] + special * 2).format(text))
 
 

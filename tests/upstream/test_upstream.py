@@ -15,6 +15,9 @@ EXCLUDED = {
     "sort with Java non serializable class - Java": (
         "expects a failure on a class that Firesteel, like Kryo, can write"
     ),
+    "SPARK-23312: vectorized cache reader can be disabled": (
+        "expects the scan to claim columnar output, which would change the operators above it"
+    ),
     "SPARK-37369: Avoid redundant ColumnarToRow transition on InMemoryTableScan": (
         "asserts that a scan is read as rows, which our planner rule exists to change"
     ),

@@ -90,8 +90,12 @@ private[firesteel] object Paths {
 
   private def ofKryos(cls: Class[_]): Seq[Path] =
     if (!Hooks.isSerializable(cls)) Seq(Kryo)
-    else if (!Hooks.of(cls).areBetterForJava) Kryo +: ofSerializable(cls)
-    else Seq(Guarded(ofSerializable(cls).head, Hooks.of(cls).transientsOnlyForKryo), Kryo)
+    else {
+      val (hooks, asJava) = (Hooks.of(cls), ofSerializable(cls))
+      if (hooks.areBetterForJava) Seq(Guarded(asJava.head, hooks.transientsOnlyForKryo), Kryo)
+      else if (hooks.transientsOnlyForProxy.isEmpty || hooks.cannotWork) Kryo +: asJava
+      else Seq(Guarded(Kryo, hooks.transientsOnlyForProxy), Guarded(asJava.head, hooks.transientsOnlyForKryo), Kryo)
+    }
 
   private def ofSerializable(cls: Class[_]): Seq[Path] = {
     val hooks = Hooks.of(cls)

@@ -52,15 +52,18 @@ private[firesteel] final class Hooks private (val cls: Class[_]) {
   def transientsOnlyForKryo: Seq[Field] =
     transients.filter(field => writingForKryo.reads(field.getName)).diff(transientsForJava)
 
+  /** Those that Kryo would leave empty, and a proxy may set by calling a constructor that has arguments. */
+  def transientsOnlyForProxy: Seq[Field] =
+    if (!isForBoth || !isReplacedByAnother || Constructors.noArguments(cls).nonEmpty) Nil
+    else transients.filterNot(field => forKryo.exists(_.mayTouch(field.getName)))
+
   /** For a class that has methods for Kryo too, whether those are known to restore less. */
   def areBetterForJava: Boolean = isForBoth && !cannotWork && {
     val (forKryoToo, others) = transients.map(_.getName).partition(name => forKryo.exists(_.mayTouch(name)))
     def isSetForJava(name: String) = forJava.exists(hook => hook.writes(name) || hook.reads(name))
-    // Only a proxy can run a constructor that has arguments.
-    def isConstructedForJava = isReplacedByAnother && others.nonEmpty && Constructors.noArguments(cls).isEmpty
     // Fields that Kryo's methods leave out are restored only after those have run.
     def needsLeftOut = leftOutByKryo.names.exists(readingForKryo.reads)
-    def isFinishedByJava = forKryoToo.forall(isSetForJava) && (usableResolve.nonEmpty || isConstructedForJava)
+    def isFinishedByJava = forKryoToo.forall(isSetForJava) && usableResolve.nonEmpty
     needsLeftOut || others.exists(isSetForJava) || isFinishedByJava
   }
 
