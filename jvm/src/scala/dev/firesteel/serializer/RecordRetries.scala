@@ -73,7 +73,8 @@ private final class RecordRetries(
   private def suitsJava(record: AnyRef, failure: WriteFailure): Boolean = {
     // Java would write that cycle, and leave the proxy in it when reading. It does restore a dynamic proxy.
     val isProxyInCycle = failure.getCause.isInstanceOf[SeenObjects.ContainsItself]
-    classes.allowsJava && record.isInstanceOf[Serializable] && (!isProxyInCycle || Proxy.isProxyClass(failure.classes.head))
+    classes.allowsJava && record
+      .isInstanceOf[Serializable] && (!isProxyInCycle || Proxy.isProxyClass(failure.classes.head))
   }
 
   private def java: Codec = classes.stockCodec(Descriptor.Java, classOf[Serializable])

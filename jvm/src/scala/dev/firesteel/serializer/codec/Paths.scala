@@ -100,7 +100,8 @@ private[firesteel] object Paths {
   private def ofSerializable(cls: Class[_]): Seq[Path] = {
     val hooks = Hooks.of(cls)
     val asJava: Path = if (hooks.writeReplace.nonEmpty) Replaced(onlyOnce = false) else unreplaced(cls)
-    lazy val unhooked: Seq[Path] = if (isJdk(cls) || isHidden(cls)) Nil else lossless(cls).map(Guarded(_, hooks.transientsForJava))
+    lazy val unhooked: Seq[Path] =
+      if (isJdk(cls) || isHidden(cls)) Nil else lossless(cls).map(Guarded(_, hooks.transientsForJava))
     asJava match {
       case Fields | Record => plain(cls)
       case Hooked if !hooks.hasStreamHooks && lineage(cls).exists(isStateThatJavaDrops) => Seq(Kryo, Hooked)
