@@ -5,10 +5,12 @@ from __future__ import annotations
 import subprocess
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
-from devtools.packages import build
+from devtools import programs, quick_jvm
+from devtools.packages import LINES, build
 from devtools.spark import NEWEST, OLDEST, Spark
-from devtools.toolchain import ROOT, gradle, python_tool, run, system_program, tpch
+from devtools.toolchain import ROOT, gradle, python_tool, run, tpch
 
 CRATES = [f"--manifest-path={ROOT / crate / 'Cargo.toml'}" for crate in (".", "tests/fuzz")]
 
@@ -38,6 +40,7 @@ def test(sparks: Sequence[Spark], selection: str | None) -> None:
         installed = background.submit(_install, sparks or [OLDEST])
         build("stageTests", "stageUpstream", "stageJmh")
         installed.result()
+    quick_jvm.archive_classes(NEWEST)
     if selection is None:
         lint()
         run("cargo", "test", "--locked", "-q")
@@ -45,11 +48,29 @@ def test(sparks: Sequence[Spark], selection: str | None) -> None:
     pytest(sparks or [OLDEST, NEWEST], *sampled, "-n2", "-k", selection or "")
 
 
+def test_one(sparks: Sequence[Spark], name: str, selection: str | None) -> None:
+    """A Scala suite needs only its own line's jar. A file of Python tests may need both."""
+    suites = {source.stem for source in ROOT.glob("tests/jvm/scala/**/*Suite.scala")}
+    suites -= {"SparkSuite"}
+    files = {source.stem: source for source in ROOT.glob("tests/spark/test_*.py")}
+    name = Path(name).stem
+    if name not in {*suites, *files}:
+        known = ", ".join(sorted({*suites, *files}))
+        raise SystemExit(f"There is no suite called {name}. There are: {known}")
+    sparks = sparks or [NEWEST]
+    lines = sorted({spark.line for spark in sparks})
+    stages = [f":{line}:{task}" for line in lines for task in ("stageTests", "stageUpstream")]
+    build(*stages, lines=lines if name in suites else LINES)
+    cases = [f"{files['test_suites']}::test_suite[{spark}-{name}]" for spark in sparks]
+    chosen = ["-rP", *cases] if name in suites else ["-n2", str(files[name])]
+    pytest(sparks, *chosen, "-k", selection or "")
+
+
 def _install(sparks: Sequence[Spark]) -> None:
     for spark in {*sparks, NEWEST}:
         spark.install()
     tpch("0.01", "parquet")
-    system_program("chromium", "chromium", "chromium-browser")
+    programs.chromium()
 
 
 def pytest(sparks: Sequence[Spark], *arguments: str, env: Mapping[str, str] | None = None) -> None:

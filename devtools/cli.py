@@ -16,6 +16,13 @@ def _dist() -> None:
     print(*sorted(packages.DIST.iterdir()), sep="\n")
 
 
+def _test(options: argparse.Namespace) -> None:
+    if options.name:
+        checks.test_one(options.spark or [], options.name, options.k)
+    else:
+        checks.test(options.spark or [], options.k)
+
+
 def _bench(options: argparse.Namespace) -> None:
     packages.build(f":{options.spark.line}:stageJmh")
     for name in [options.suite] if options.suite else bench.SUITES:
@@ -33,9 +40,10 @@ def parser() -> argparse.ArgumentParser:
     demo.set_defaults(act=lambda options: run_demo(options.spark, options.input))
 
     test = add("test", help="run the linters and all tests")
+    test.add_argument("name", nargs="?", help="only this suite, such as TypesSuite or test_install")
     test.add_argument("-k", metavar="PATTERN", help="only the Spark tests that match, as in pytest")
     test.add_argument("--spark", type=Spark.parse, action="append", metavar="VERSION")
-    test.set_defaults(act=lambda options: checks.test(options.spark or [], options.k))
+    test.set_defaults(act=_test)
 
     upstream = add("upstream", help="run Spark's own test suites with Firesteel on")
     upstream.add_argument("-k", metavar="PATTERN", help="only the suites that match, as in pytest")

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 from devtools.packages import build
@@ -21,14 +23,15 @@ FIGURES = [
 
 def run_demo(spark: Spark, source: Path | None) -> None:
     arguments = [] if source is None else [_format_of(source), str(source.resolve())]
-    build(f":{spark.line}:stageJmh")
+    spark = replace(spark, python="demo")
+    with ThreadPoolExecutor() as background:
+        installed = background.submit(spark.install)
+        # With no processor named, cargo builds the library for this machine, and needs no Zig.
+        build(f":{spark.line}:benchJar", processors=[], lines=[spark.line])
+        installed.result()
+
     script = ROOT / "benches" / "python" / "frame_demo.py"
-    job: list[str | Path] = [
-        "--driver-class-path",
-        spark.staged("jmh") / "bench.jar",
-        script,
-        *arguments,
-    ]
+    job: list[str | Path] = ["--driver-class-path", spark.bench_jar, script, *arguments]
     _compare(spark, "PySpark df.cache(); stock Spark has its defaults", {}, job)
     title = "RDD at MEMORY_AND_DISK_SER; stock Spark has tuned Kryo and LZ4"
     _compare(spark, title, TUNED_KRYO, spark.scala_job("RddDemo", *arguments))

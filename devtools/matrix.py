@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import shutil
 
-from devtools import native, packages
+from devtools import native, packages, programs
 from devtools.checks import pytest
 from devtools.spark import NEWEST, OLDEST, Spark
-from devtools.toolchain import BUILD, conda, run, system_program
+from devtools.toolchain import BUILD, conda, run
 
 # The first and the latest patch release of each line.
 JDKS = {
@@ -53,7 +53,6 @@ def _packages() -> None:
 
 def _processors() -> None:
     """The Rust tests under qemu, on the oldest glibc. Each reads what the other has written."""
-    system_program("qemu-user", "qemu-aarch64")
     exchange = BUILD / "interchange"
     shutil.rmtree(exchange, ignore_errors=True)
     exchange.mkdir()
@@ -77,7 +76,7 @@ def _processors() -> None:
 def _emulator(processor: str, model: str, platform: str) -> str:
     glibc = conda(f"glibc-{processor}", "--no-deps", f"sysroot_{platform}={native.GLIBC}")
     root = glibc / f"{processor}-conda-linux-gnu" / "sysroot"
-    return f"qemu-{processor} -cpu {model} -L {root} -E LD_LIBRARY_PATH={root}/lib64"
+    return f"{programs.qemu(processor)} -cpu {model} -L {root} -E LD_LIBRARY_PATH={root}/lib64"
 
 
 PARTS = {

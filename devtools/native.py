@@ -7,7 +7,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from devtools.toolchain import ROOT, conda, python_tool, run
+from devtools.toolchain import ROOT, conda, progress, python_tool, run
 
 GLIBC = "2.17"
 PROCESSORS = ["x86_64", "aarch64"]
@@ -48,8 +48,9 @@ def cargo_env(target: str) -> dict[str, str]:
 def portable_library(processor: str) -> Path:
     target = target_of(processor)
     env = cargo_env(target)
-    print(f"Building the library for {processor}", flush=True)
-    run("cargo", "zigbuild", "-q", "--release", "--locked", f"--target={target}.{GLIBC}", env=env)
+    options = ["-q", "--release", "--locked", f"--target={target}.{GLIBC}"]
+    with progress(f"Building the library for {processor}"):
+        run("cargo", "zigbuild", *options, env=env)
     library = Path(env["CARGO_TARGET_DIR"]) / target / "release" / "libfiresteel.so"
     run(python_tool("python", "build"), ROOT / "devtools" / "glibc_check.py", GLIBC, library)
     return library

@@ -7,21 +7,22 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from devtools import native
-from devtools.toolchain import BUILD, gradle, python_tool, run
+from devtools.toolchain import BUILD, gradle, progress, python_tool, run
 
 JARS = BUILD / "jars"
 DIST = BUILD / "dist"
+LINES = ("spark3", "spark4")
 
 
-def build(*tasks: str, processors: Sequence[str] | None = None) -> None:
+def build(*tasks: str, processors: Sequence[str] | None = None, lines: Sequence[str] = LINES) -> None:
     """Leaves jars in `JARS`, by default for this machine alone, and runs more tasks of Gradle."""
     here = native.host_processors()
     libraries = [
         f"-Plibrary.linux-{processor}={native.portable_library(processor)}"
         for processor in (here if processors is None else processors)
     ]
-    print("Building the jars", flush=True)
-    gradle(*libraries, "jars", *tasks)
+    with progress(f"Building for {' and '.join(lines)}"):
+        gradle(*libraries, f"-Plines={','.join(lines)}", "jars", *tasks)
 
 
 def build_portable(*tasks: str) -> None:

@@ -54,11 +54,13 @@ def off_heap(size: str) -> dict[str, str]:
 class Spark:
     version: str
     java: str | None = None  # The release of the JDK, if not this machine's own.
+    python: str = "dev"  # Its Python has the packages of requirements-<python>.txt.
 
     @staticmethod
     def parse(name: str) -> Spark:
         """From `4.3.0`, or `4.3.0-jdk25`."""
-        return Spark(*name.split("-jdk"))
+        version, _, java = name.partition("-jdk")
+        return Spark(version, java or None)
 
     def __str__(self) -> str:
         return f"{self.version}-jdk{self.java}" if self.java else self.version
@@ -75,6 +77,10 @@ class Spark:
     def jar(self) -> Path:
         return next(JARS.glob(f"firesteel-{self.line}_*.jar"))
 
+    @property
+    def bench_jar(self) -> Path:
+        return BUILD / self.line / "libs" / "bench.jar"
+
     def staged(self, purpose: str) -> Path:
         return BUILD / self.line / "stage" / purpose
 
@@ -87,7 +93,8 @@ class Spark:
             # pip makes a wheel on the way, and would spend most of its time compressing jars.
             uncompressed = "--config-settings=--build-option=--compression=stored"
             options = ["-q", "--no-deps", "--no-compile", uncompressed, "--target", str(directory)]
-            run(python_tool("pip"), "install", *options, f"pyspark=={self.version}")
+            pip = python_tool("pip", self.python)
+            run(pip, "install", *options, f"pyspark=={self.version}")
             # Without it, local-cluster workers look for a source tree.
             (directory / "pyspark" / "RELEASE").touch()
 
@@ -103,7 +110,7 @@ class Spark:
             "SPARK_HOME": str(self.home),
             "SPARK_SCALA_VERSION": self.scala,
             "SPARK_LOCAL_IP": "127.0.0.1",
-            "PYSPARK_PYTHON": str(python_tool("python")),
+            "PYSPARK_PYTHON": str(python_tool("python", self.python)),
         }
 
     def command(
@@ -144,8 +151,7 @@ class Spark:
         return figures
 
     def scala_job(self, name: str, *arguments: str) -> list[str | Path]:
-        jar = self.staged("jmh") / "bench.jar"
-        return ["--class", f"dev.firesteel.bench.{name}", jar, *arguments]
+        return ["--class", f"dev.firesteel.bench.{name}", self.bench_jar, *arguments]
 
 
 OLDEST = Spark("3.5.10")

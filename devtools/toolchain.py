@@ -7,7 +7,10 @@ import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable, Mapping
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -20,15 +23,32 @@ def run(*command: str | Path, env: Mapping[str, str] | None = None) -> None:
     subprocess.run(command, cwd=ROOT, env={**os.environ, **(env or {})}, check=True)
 
 
+@contextmanager
+def progress(title: str) -> Iterator[None]:
+    """Says what a long and silent step is, and every 15 seconds that it goes on."""
+    done, start = threading.Event(), time.monotonic()
+
+    def remind() -> None:
+        while not done.wait(15):
+            print(f"  {title}: {time.monotonic() - start:.0f} s so far", flush=True)
+
+    print(title, flush=True)
+    threading.Thread(target=remind, daemon=True).start()
+    try:
+        yield
+    finally:
+        done.set()
+
+
 def cached(name: str, install: Callable[[Path], None]) -> Path:
     """A directory that `install` has filled completely, now or in an earlier run."""
     directory = CACHE / name
     marker = directory / ".complete"
     if not marker.exists():
-        print(f"Installing {name} in {CACHE}", flush=True)
         shutil.rmtree(directory, ignore_errors=True)
         CACHE.mkdir(parents=True, exist_ok=True)
-        install(directory)
+        with progress(f"Installing {name} in {CACHE}"):
+            install(directory)
         marker.touch()
     return directory
 
@@ -74,12 +94,3 @@ def tpch(scale: str, file_format: str) -> Path:
         run(python_tool("tpchgen-cli"), file_format, "-s", scale, "--output-dir", directory)
 
     return cached(f"tpch-{scale}-{file_format}", generate)
-
-
-def system_program(package: str, *names: str) -> None:
-    """Sees that one of `names` is on the PATH. Installs it only where that takes no password."""
-    if not any(map(shutil.which, names)):
-        if os.geteuid() != 0 or not shutil.which("apt-get"):
-            raise SystemExit(f"These tests need {names[0]} on the PATH. Install {package}.")
-        run("apt-get", "update", "-qq")
-        run("apt-get", "install", "-qqy", "--no-install-recommends", package)

@@ -5,18 +5,17 @@ import subprocess
 import time
 from contextlib import contextmanager
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 
+from devtools import quick_jvm
 from devtools.spark import FIRESTEEL, Spark
 from devtools.toolchain import ROOT, tpch
 
 JOBS = Path(__file__).parent / "spark" / "jobs"
 SCALA = Path(__file__).parent / "jvm" / "scala"
-# These JVMs are short-lived, and the optimising compiler would take half of their time.
-QUICK_JVMS = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
 LOGGING = f"-Dlog4j2.configurationFile={JOBS.with_name('log4j2.properties')}"
-JVM_OPTIONS = {"JAVA_TOOL_OPTIONS": f"{QUICK_JVMS} {LOGGING}"}
 SAMPLE = ["LevelsSuite", "ObjectsSuite", "GoldenSuite", "test_pyspark_frames"]
 # What depends most on the release of Scala.
 SAMPLE += ["AwkwardSuite", "StockSerializersSuite"]
@@ -28,7 +27,8 @@ def pytest_addoption(parser):
 
 
 def pytest_generate_tests(metafunc):
-    if "spark" in metafunc.fixturenames:
+    # A module with a hook of its own pairs the versions with its cases itself.
+    if "spark" in metafunc.fixturenames and not hasattr(metafunc.module, "pytest_generate_tests"):
         versions = metafunc.config.getoption("spark")
         metafunc.parametrize("spark", [*map(Spark.parse, versions)], ids=versions)
 
@@ -49,7 +49,11 @@ class Launcher:
         self.directory = directory
         self.warnings = directory / "warnings.log"
         self.expected_warnings = []
-        self.env = {**spark.env, **JVM_OPTIONS, "FIRESTEEL_TEST_WARNINGS": str(self.warnings)}
+        self.env = {
+            **spark.env,
+            "JAVA_TOOL_OPTIONS": f"{quick_jvm.options(spark)} {LOGGING}",
+            "FIRESTEEL_TEST_WARNINGS": str(self.warnings),
+        }
         modules = [spark.home.parent, *spark.home.glob("python/lib/py4j*.zip")]
         self.python_path = {"PYTHONPATH": ":".join(map(str, modules))}
 
@@ -75,7 +79,7 @@ class Launcher:
             timeout=timeout,
         )
         (self.directory / "output.log").write_text(result.stdout)
-        if (result.returncode == 0) != succeeds:
+        if succeeds is not None and (result.returncode == 0) != succeeds:
             pytest.fail(f"{self.directory}/output.log ends:\n{result.stdout[-6000:]}", False)
         return result.stdout
 
@@ -113,21 +117,16 @@ class Launcher:
         application = ["--jars", jars, JOBS / job, *arguments]
         return self.run(self.spark.command("spark-submit", conf, *application), **options)
 
-    def scala_suite(self, source, conf=None, prefix=(), **options):
-        """Through spark-submit, so that classes load as they do for users."""
+    def scala_suites(self, sources, conf=None, **options):
+        """In one JVM from spark-submit, so that classes load as they do for users."""
         staged = self.spark.staged("tests")
         jars = [self.spark.jar, *(jar for jar in staged.glob("*.jar") if jar.name != "tests.jar")]
         java = f"-Djava.io.tmpdir={self.directory}"
         conf = {"spark.driver.memory": "3g", "spark.driver.extraJavaOptions": java, **(conf or {})}
-        suite = ".".join(source.relative_to(SCALA).with_suffix("").parts)
-        runner = [
-            "--class",
-            "org.scalatest.tools.Runner",
-            staged / "tests.jar",
-            "-oWD",
-            "-s",
-            suite,
-        ]
+        names = {s: ".".join(s.relative_to(SCALA).with_suffix("").parts) for s in sources}
+        runner = ["--class", "org.scalatest.tools.Runner", staged / "tests.jar"]
+        runner += ["-oWD", "-u", self.directory]
+        runner += [word for name in names.values() for word in ("-s", name)]
         command = self.spark.command(
             "spark-submit", conf, "--jars", ",".join(map(str, jars)), *runner
         )
@@ -139,9 +138,28 @@ class Launcher:
             "TPCH_DIR": str(tpch("0.01", "parquet")),
             "SPARK_SQL_TESTS_JAR": str(next(upstream.glob("spark-sql_*-tests.jar"))),
         }
-        output = self.run([*prefix, *command], env=env, **options)
-        assert "All tests passed" in output
-        return output
+        output = self.run(command, env=env, succeeds=None, **options)
+        return {source: SuiteOutcome(name, self.directory, output) for source, name in names.items()}
+
+
+class SuiteOutcome:
+    """One Scala suite's part of a run."""
+
+    def __init__(self, name, directory, output):
+        self.results, self.log = directory / f"TEST-{name}.xml", directory / "output.log"
+        own = re.search(rf"(?ms)^{name.split('.')[-1]}:$.*?(?=^\w+(Suite|Soak):$|\Z)", output)
+        self.text = own[0] if own and self.results.exists() else output[-6000:]
+        # A JVM that crashes as it ends, or a suite that cannot start, leaves no failed test.
+        self.is_sound = "All tests passed" in output or bool(re.search(r"TESTS? FAILED", output))
+        self.is_sound &= not re.search(r"ABORTED|A fatal error has been detected", output)
+
+    def check(self):
+        print(self.text)
+        if not (self.is_sound and self.results.exists()):
+            pytest.fail(f"the run was cut short; see {self.log}", False)
+        counts = ElementTree.parse(self.results).getroot().attrib
+        if counts["tests"] == "0" or (counts["failures"], counts["errors"]) != ("0", "0"):
+            pytest.fail(f"{counts['failures']} of {counts['tests']} failed; see {self.log}", False)
 
 
 @pytest.fixture

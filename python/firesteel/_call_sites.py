@@ -92,7 +92,7 @@ def _follow_steps(pipelined: Any) -> None:
         if is_new:
             with suppress(Exception):
                 steps = "\n".join(self._firesteel_steps)
-                jvm_object(self.ctx, "governance.ForPython").folded(rdd.id(), steps)
+                jvm_object(self.ctx, "plugin.PythonCalls").folded(rdd.id(), steps)
         return rdd
 
     pipelined.__init__, pipelined._jrdd = __init__, property(_jrdd)

@@ -35,5 +35,5 @@ def report(spark: SparkSession | SparkContext, check_sources: bool = False) -> R
         query = f"SELECT firesteel_report('python', {bool(check_sources)})"
         return Report(spark.sql(query).collect()[0][0])
     context = context_of(spark)
-    made = jvm_object(context).report(context._jsc.sc(), bool(check_sources))
-    return Report(jvm_object(context, "governance.ForPython").bundle(made))
+    calls = jvm_object(context, "plugin.PythonCalls")
+    return Report(calls.report(context._jsc.sc(), bool(check_sources)))

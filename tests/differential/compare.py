@@ -84,7 +84,7 @@ def use_nested_vectors(files, answers):
 
 def check(case, counts):
     """Returns the differences."""
-    spark, answers = case.spark, case.spark._jvm.dev.firesteel.columnar.Answers
+    spark, answers = case.spark, case.spark._jvm.dev.firesteel.sql.Answers
     for key, value in {**case.settings, **dict.fromkeys(NESTED_VECTORS, False)}.items():
         spark.conf.set(key, value)
     try:

@@ -12,9 +12,9 @@ SOURCES = []
 STEPS = []
 
 
-def listed_in(functions):
+def listed_in(functions, weight=1):
     def add(function):
-        functions.append(function)
+        functions.extend([function] * weight)
         return function
 
     return add
@@ -32,12 +32,12 @@ def pandas_function(body, kind):
     return F.pandas_udf(on_series, kind)
 
 
-@listed_in(SOURCES)
+@listed_in(SOURCES, weight=2)
 def rows(case, frame):
     return frame
 
 
-@listed_in(SOURCES)
+@listed_in(SOURCES, weight=2)
 def files(case, frame):
     name = case.random.choice(["parquet", "parquet", "orc"])
     stored = frame.select([field.name for field in frame.schema if "void" not in field.json()])
@@ -66,6 +66,7 @@ def added_column(case, frame):
     return frame.withColumn(case.new_name(), case.random.choice(options))
 
 
+@listed_in(SOURCES)
 @listed_in(STEPS)
 def sparse_numbers(case, frame):
     """A null beside distinct numbers, with no other type that could rule out vectors."""

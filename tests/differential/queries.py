@@ -47,7 +47,10 @@ def any_part(case, frame):
 
 
 def any_expression(case, frame):
-    text, kind = any_part(case, frame)
+    return expression_of(case, *any_part(case, frame))
+
+
+def expression_of(case, text, kind):
     special = WHOLE.get(kind.typeName(), [])
     if case.spark.version < "4":  # It prints the addresses of nested values.
         special = [text for text in special if "to_csv" not in text]
@@ -102,6 +105,16 @@ def groups(case, frame):
     key = case.random.choice([F.expr(any_part(case, frame)[0]), any_expression(case, frame)])
     grouped = maybe_filtered(case, frame).groupBy(key.alias("key"))
     return grouped.agg(F.count("*"), F.sum("id")).drop("key")
+
+
+@listed_in(QUERIES, weight=3)
+def whole_values(case, frame):
+    """Nested values as a whole, which Spark copies, hashes and prints by code of its own for each."""
+    nested = [field for field in frame.schema if field.dataType.typeName() in WHOLE]
+    field = case.random.choice(nested or frame.schema.fields)
+    whole = case.random.choice([F.col(field.name), expression_of(case, field.name, field.dataType)])
+    counted = frame.groupBy(whole.alias("key")).count().drop("key")
+    return case.random.choice([counted, counted, frame.select("id", whole)])
 
 
 @listed_in(QUERIES)

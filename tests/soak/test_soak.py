@@ -9,4 +9,4 @@ SOAKS = sorted(ROOT.glob("tests/jvm/scala/dev/firesteel/*/*Soak.scala"))
 
 @pytest.mark.parametrize("suite", SOAKS, ids=lambda source: source.stem)
 def test_soak(launcher, suite):
-    print(launcher.scala_suite(suite, {"spark.driver.memory": "5g"}, timeout=None)[-1500:])
+    launcher.scala_suites([suite], {"spark.driver.memory": "5g"}, timeout=None)[suite].check()

@@ -3,6 +3,7 @@
 import csv
 import shutil
 import subprocess
+import zipfile
 
 import pytest
 
@@ -114,7 +115,7 @@ def test_bad_value_stops_start_up(launcher):
     "source, cause",
     [
         (None, "could not load its native library"),
-        ("int Java_dev_firesteel_bridge_Native_abiVersion() { return 99; }", "has ABI version 99"),
+        ("int Java_dev_firesteel_ffi_Native_abiVersion() { return 99; }", "has ABI version 99"),
     ],
     ids=["garbage", "other-abi"],
 )
@@ -138,6 +139,27 @@ def test_wrong_jar_names_the_right_one(spark, launcher):
     output = launcher.submit("cache_words.py", jars=[other.jar], succeeds=False)
     assert f"Firesteel cannot run on Spark {spark.version}" in output
     assert f"firesteel-{spark.line}_{spark.scala}" in output
+
+
+@pytest.mark.parametrize(
+    "owner, member",
+    [
+        ("storage/memory/firesteel/CoreInternals", "blockSizes"),
+        ("sql/execution/firesteel/SqlInternals$", "_cachedColumnBuffers"),
+    ],
+    ids=["core", "sql"],
+)
+def test_a_private_member_that_spark_lacks_stops_start_up(spark, launcher, tmp_path, owner, member):
+    """The jar is changed to ask for another name, which is what a renaming in Spark amounts to."""
+    missing, changed = member[:-1] + "Z", tmp_path / spark.jar.name
+    with zipfile.ZipFile(spark.jar) as old, zipfile.ZipFile(changed, "w") as new:
+        for name in old.namelist():
+            content = old.read(name)
+            if name == f"org/apache/spark/{owner}.class":
+                content = content.replace(member.encode(), missing.encode())
+            new.writestr(name, content)
+    output = launcher.submit("cache_format.py", jars=[changed], succeeds=False)
+    assert "its internals are not as expected" in output and f".{missing}" in output
 
 
 def test_settings_page_is_current():

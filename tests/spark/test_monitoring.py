@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 import time
 import urllib.error
 import urllib.request
@@ -11,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from playwright.sync_api import sync_playwright
 
+from devtools.programs import chromium
 from devtools.toolchain import ROOT
 
 HOSTILE = "<img src=x onerror=document.title=1>"
@@ -43,10 +43,8 @@ def test_example_has_three_findings_and_then_none(launcher):
 
 @pytest.fixture
 def page():
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    assert program, "Chromium is not on the PATH"
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program, args=QUIET_BROWSER)
+        browser = playwright.chromium.launch(executable_path=chromium(), args=QUIET_BROWSER)
         yield browser.new_page(viewport={"width": 1400, "height": 900})
         browser.close()
 

@@ -1,4 +1,4 @@
-//! The JNI exports behind `dev.firesteel.bridge.Native`, which documents each of them.
+//! The JNI exports behind `dev.firesteel.ffi.Native`, which documents each of them.
 //!
 //! Arrays are copied, never pinned: a pinned array holds up the garbage collector, and with many
 //! task threads that ends in spurious `OutOfMemoryError`s.
@@ -7,7 +7,7 @@
 /// Exports a static method of `Native` whose body runs under [`guard::run`].
 macro_rules! export {
     (fn $name:ident($env:pat_param $(, $arg:ident: $type:ty)* $(,)?) -> $result:ty $body:block) => {
-        #[unsafe(export_name = concat!("Java_dev_firesteel_bridge_Native_", stringify!($name)))]
+        #[unsafe(export_name = concat!("Java_dev_firesteel_ffi_Native_", stringify!($name)))]
         #[allow(non_snake_case)]
         extern "system" fn $name<'l>(
             mut env: jni::EnvUnowned<'l>,
@@ -31,7 +31,7 @@ use jni::sys::jint;
 use crate::codec::Scratch;
 
 /// Raised with every change to an export's signature or meaning. `Native.ABI_VERSION` must match.
-const ABI_VERSION: jint = 1;
+const ABI_VERSION: jint = 2;
 
 export! { fn abiVersion(_) -> jint { Ok(ABI_VERSION) } }
 

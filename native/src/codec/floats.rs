@@ -6,7 +6,8 @@
 use bytemuck::{Pod, cast, cast_slice, cast_slice_mut};
 use multiversion::multiversion;
 
-use super::ints::{self, Int};
+use super::integer::Int;
+use super::ints;
 use crate::error::{Error, Result};
 use crate::format::{Cursor, put_count};
 

@@ -1,33 +1,14 @@
 //! Integer sequences. A sample picks the scheme, and most schemes leave further integer
 //! sequences that are encoded in turn. The other codecs reduce their data to this one.
 
-use bytemuck::{Pod, cast_slice, cast_slice_mut};
+use bytemuck::{cast_slice, cast_slice_mut};
 use multiversion::multiversion;
 
 use super::dictionary::{self, Dictionary};
+use super::integer::Int;
 use super::packing::{self, BLOCK, frame_of_reference};
 use crate::error::{Error, Result, ensure};
 use crate::format::{Cursor, put_count, put_signed};
-
-pub trait Int: Pod + Ord {
-    const BITS: u32;
-    fn wide(self) -> i64;
-    /// Keeps the low bits, so that differences may wrap.
-    fn narrow(value: i64) -> Self;
-}
-
-macro_rules! int {
-    ($($t:ty),*) => {$(
-        impl Int for $t {
-            const BITS: u32 = <$t>::BITS;
-            #[inline(always)]
-            fn wide(self) -> i64 { self.into() }
-            #[inline(always)]
-            fn narrow(value: i64) -> Self { value as Self }
-        }
-    )*};
-}
-int!(i8, i32, i64);
 
 const RAW: u8 = 0;
 const CONSTANT: u8 = 1;

@@ -6,6 +6,7 @@ mod dictionary;
 mod floats;
 mod fsst;
 mod hex;
+mod integer;
 mod ints;
 mod packing;
 mod strings;

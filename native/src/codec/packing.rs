@@ -5,7 +5,7 @@
 use bitpacking::{BitPacker, BitPacker4x};
 use multiversion::multiversion;
 
-use super::ints::Int;
+use super::integer::Int;
 use crate::error::{Result, ensure};
 use crate::format::{Cursor, put_signed};
 

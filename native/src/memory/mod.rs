@@ -2,10 +2,10 @@
 #![allow(unsafe_code)]
 
 mod file_map;
-mod ledger;
+mod gauge;
 mod pages;
 mod region;
 
 pub use file_map::FileMap;
-pub use ledger::{Charge, Gauge};
+pub use gauge::{Charge, Gauge};
 pub use region::Region;

@@ -1,6 +1,6 @@
 package dev.firesteel
 
-import dev.firesteel.governance.Text
+import dev.firesteel.util.HumanFormat
 
 /** Whether caching a DataFrame pays. Times are task time for one pass over all of it, estimated from a sample.
   *
@@ -30,9 +30,9 @@ final class Advice private[firesteel] (
 
   override def toString: String = {
     val verdict =
-      if (pays) s"Cache it at $level: that saves about ${Text.seconds(savedSeconds)} of task time"
+      if (pays) s"Cache it at $level: that saves about ${HumanFormat.seconds(savedSeconds)} of task time"
       else "Do not cache it: that gains nothing"
     val payback = if (breakEvenUses > 0) s"pay from $breakEvenUses uses" else "never pay"
-    s"$verdict over ${Text.plural(uses.toLong, "use")}. It would take about ${Text.bytes(sizeBytes)}, and $payback."
+    s"$verdict over ${HumanFormat.plural(uses.toLong, "use")}. It would take about ${HumanFormat.bytes(sizeBytes)}, and $payback."
   }
 }

@@ -1,6 +1,7 @@
 package dev.firesteel
 
-import dev.firesteel.governance.{Advisor, Governor, Managed}
+import dev.firesteel.plugin.DriverServices
+import dev.firesteel.util.StorageLevels
 import org.apache.spark.SparkContext
 import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.{Dataset, SparkSession}
@@ -13,39 +14,45 @@ object Firesteel {
   def report(spark: SparkSession, checkSources: Boolean): Report = report(spark.sparkContext, checkSources)
 
   /** With `checkSources`, it also lists each cache's source files to find those that are stale. */
-  def report(spark: SparkContext, checkSources: Boolean): Report = new Report(Governor.of(spark).report(checkSources))
+  def report(spark: SparkContext, checkSources: Boolean): Report =
+    new Report(DriverServices.of(spark).report(checkSources))
 
   /** Caches and fills `data` until the result is closed. A cache that was there before any scope stays. */
-  def cached[T](data: Dataset[T], name: String): Scoped[Dataset[T]] = Managed(data).scoped(name, None)
-  def cached[T](data: RDD[T], name: String): Scoped[RDD[T]] = Managed(data).scoped(name, None)
+  def cached[T](data: Dataset[T], name: String): Scoped[Dataset[T]] = scope(managed(data).hold(name, None))
+  def cached[T](data: RDD[T], name: String): Scoped[RDD[T]] = scope(managed(data).hold(name, None))
   def cached[T](data: Dataset[T], name: String, level: StorageLevel): Scoped[Dataset[T]] =
-    Managed(data).scoped(name, Some(level))
+    scope(managed(data).hold(name, Some(level)))
   def cached[T](data: RDD[T], name: String, level: StorageLevel): Scoped[RDD[T]] =
-    Managed(data).scoped(name, Some(level))
+    scope(managed(data).hold(name, Some(level)))
 
   /** Caches and fills `data`, and only then releases all but the last `count` that were kept under `name`. */
-  def keepLast[T](data: Dataset[T], name: String, count: Int): Dataset[T] = Managed(data).keepLast(name, count)
-  def keepLast[T](data: RDD[T], name: String, count: Int): RDD[T] = Managed(data).keepLast(name, count)
+  def keepLast[T](data: Dataset[T], name: String, count: Int): Dataset[T] = managed(data).keepLast(name, count)
+  def keepLast[T](data: RDD[T], name: String, count: Int): RDD[T] = managed(data).keepLast(name, count)
 
   /** Caches `data` until `uses` more jobs or queries have read it. The one that fills it counts. */
-  def releaseAfter[T](data: Dataset[T], uses: Int): Dataset[T] = Managed(data).releaseAfter(uses)
-  def releaseAfter[T](data: RDD[T], uses: Int): RDD[T] = Managed(data).releaseAfter(uses)
+  def releaseAfter[T](data: Dataset[T], uses: Int): Dataset[T] = managed(data).releaseAfter(uses)
+  def releaseAfter[T](data: RDD[T], uses: Int): RDD[T] = managed(data).releaseAfter(uses)
 
   /** Closing the result releases every cache that this thread has made since. */
   def releasing(spark: SparkSession): AutoCloseable = releasing(spark.sparkContext)
-  def releasing(spark: SparkContext): AutoCloseable = Managed.block(spark)
+  def releasing(spark: SparkContext): AutoCloseable = DriverServices.of(spark).releaser.openBlock(spark)
 
   /** Releases the caches whose names match, where `*` is any text and `?` one character. Returns how many. */
   def release(spark: SparkSession, pattern: String): Int = release(spark.sparkContext, pattern)
 
-  def release(spark: SparkContext, pattern: String): Int = {
-    val governor = Governor.of(spark)
-    governor.ledger.syncTables()
-    governor.lifecycle.releaseMatching(pattern)
-  }
+  def release(spark: SparkContext, pattern: String): Int = DriverServices.of(spark).releaser.releaseMatching(pattern)
 
   def advise(data: Dataset[_], uses: Int): Advice = advise(data, uses, 1)
 
   /** Runs the shuffles of `data`, counts its rows and tries a sample. It caches nothing. */
-  def advise(data: Dataset[_], uses: Int, replicas: Int): Advice = Advisor.advise(data, uses, replicas)
+  def advise(data: Dataset[_], uses: Int, replicas: Int): Advice = {
+    require(uses >= 1 && replicas >= 1, s"uses and replicas must be at least 1, but are $uses and $replicas")
+    val estimate = DriverServices.of(data.sparkSession.sparkContext).advisor.estimate(data, replicas)
+    import estimate._
+    new Advice(uses, rows, bytes, StorageLevels.nameOf(level), computeSeconds, writeSeconds, readSeconds)
+  }
+
+  private def managed[T](data: Dataset[T]) = DriverServices.of(data.sparkSession.sparkContext).manage(data)
+  private def managed[T](data: RDD[T]) = DriverServices.of(data.context).manage(data)
+  private def scope[D](held: (D, AutoCloseable)) = new Scoped(held._1, held._2)
 }

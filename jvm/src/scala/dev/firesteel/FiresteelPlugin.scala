@@ -1,12 +1,12 @@
 package dev.firesteel
 
-import dev.firesteel.plugin.{Compatibility, OnDriver, OnExecutor}
 import org.apache.spark.api.plugin.{DriverPlugin, ExecutorPlugin, SparkPlugin}
+import dev.firesteel.plugin.{Compatibility, FiresteelDriverPlugin, FiresteelExecutorPlugin}
 
 /** Name this class in `spark.plugins` to turn Firesteel on, whatever `spark.serializer` says. */
 final class FiresteelPlugin extends SparkPlugin {
   Compatibility.check()
 
-  override def driverPlugin(): DriverPlugin = new OnDriver
-  override def executorPlugin(): ExecutorPlugin = new OnExecutor
+  override def driverPlugin(): DriverPlugin = new FiresteelDriverPlugin(new FiresteelSerializer(_))
+  override def executorPlugin(): ExecutorPlugin = new FiresteelExecutorPlugin(new FiresteelSerializer(_))
 }

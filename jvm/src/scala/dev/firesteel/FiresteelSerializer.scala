@@ -1,7 +1,7 @@
 package dev.firesteel
 
-import dev.firesteel.plugin.{Compatibility, DriverSetup}
-import dev.firesteel.serializer.SerializerSettings
+import dev.firesteel.plugin.{Compatibility, DriverSetup, Installation}
+import dev.firesteel.serializer.{SerializerContext, SerializerSettings}
 import org.apache.spark.SparkConf
 import org.apache.spark.serializer.{Serializer, SerializerInstance}
 
@@ -20,7 +20,11 @@ final class FiresteelSerializer(conf: SparkConf) extends Serializer with java.io
     if (isDriver) DriverSetup.prepare(conf)
   }
 
-  override def newInstance(): SerializerInstance = settings.newInstance(defaultClassLoader)
+  override def newInstance(): SerializerInstance =
+    settings.newInstance(
+      defaultClassLoader,
+      Installation.current.fold(SerializerContext.Standalone)(_.serializerContext)
+    )
 
   override def supportsRelocationOfSerializedObjects: Boolean = true
 }

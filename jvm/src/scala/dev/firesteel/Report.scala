@@ -1,22 +1,23 @@
 package dev.firesteel
 
 import java.util.{List => JList, Map => JMap}
-
-import dev.firesteel.governance.{Json, Snapshot}
-import dev.firesteel.ui.{Page, PlainText}
+import dev.firesteel.monitor.report.{Json, ReportData}
+import dev.firesteel.monitor.ui.ReportForms
 
 /** What each cache earns, at one moment. docs/monitoring.md lists the keys. `toString` is a table. */
-final class Report private[firesteel] (snapshot: Snapshot) {
-  def caches: JList[JMap[String, AnyRef]] = plain(snapshot.caches)
-  def findings: JList[JMap[String, AnyRef]] = plain(snapshot.findings)
-  def totals: JMap[String, AnyRef] = plain(snapshot.totals)
+final class Report private[firesteel] (data: ReportData) {
+  private[this] val forms = new ReportForms(data)
 
-  def toJson: String = Json.mapper.writeValueAsString(snapshot)
+  def caches: JList[JMap[String, AnyRef]] = plain(data.caches)
+  def findings: JList[JMap[String, AnyRef]] = plain(data.findings)
+  def totals: JMap[String, AnyRef] = plain(data.totals)
+
+  def toJson: String = forms.json
 
   /** A fragment with its own styles, which loads nothing. */
-  def toHtml: String = Page.fragment(snapshot)
+  def toHtml: String = forms.html
 
-  override def toString: String = PlainText.report(snapshot)
+  override def toString: String = forms.text
 
   private def plain[T](part: AnyRef): T = Json.toJava(part).asInstanceOf[T]
 }

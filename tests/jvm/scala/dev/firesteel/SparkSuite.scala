@@ -5,14 +5,14 @@ import java.nio.file.Files
 
 import scala.reflect.ClassTag
 
-import dev.firesteel.bridge.Usage
-import dev.firesteel.plugin.Installation
 import org.apache.spark.sql.SparkSession
 import org.apache.spark.{SparkConf, SparkContext, SparkEnv}
 import org.scalatest.BeforeAndAfterAll
 import org.scalatest.concurrent.Eventually
 import org.scalatest.funsuite.AnyFunSuite
 import org.scalatest.time.{Millis, Seconds, Span}
+import dev.firesteel.ffi.StoreUsage
+import dev.firesteel.plugin.Installation
 
 abstract class SparkSuite extends AnyFunSuite with Eventually with Warnings {
   implicit override val patienceConfig: PatienceConfig = PatienceConfig(Span(30, Seconds), Span(100, Millis))
@@ -20,6 +20,7 @@ abstract class SparkSuite extends AnyFunSuite with Eventually with Warnings {
   def temporaryDirectory(): File = Files.createTempDirectory("firesteel-test").toFile
 
   def start(master: String, settings: (String, String)*): SparkSession = {
+    SharedCluster.stop()
     val conf = new SparkConf().setMaster(master).setAppName(suiteName)
     conf.set("spark.serializer", classOf[FiresteelSerializer].getName)
     settings.foreach { case (key, value) => conf.set(key, value) }
@@ -35,9 +36,14 @@ abstract class SparkSuite extends AnyFunSuite with Eventually with Warnings {
   }
 }
 
-/** Tests that share two executor JVMs, and each leave nothing behind. */
+/** Tests that share two executor JVMs, and each leave nothing behind.
+  *
+  * @param settings if there are none, the suite also shares those JVMs with other such suites
+  */
 abstract class ClusterSuite(settings: (String, String)*) extends SparkSuite with BeforeAndAfterAll {
-  lazy val spark: SparkSession = {
+  lazy val spark: SparkSession = if (settings.isEmpty) SharedCluster(startCluster) else startCluster(settings)
+
+  private def startCluster(settings: Seq[(String, String)]) = {
     val started = start("local-cluster[2,1,1024]", settings: _*)
     eventually(assert(started.sparkContext.getExecutorMemoryStatus.size == 3))
     started
@@ -57,7 +63,24 @@ abstract class ClusterSuite(settings: (String, String)*) extends SparkSuite with
     outcome
   }
 
-  override def afterAll(): Unit = spark.stop()
+  override def afterAll(): Unit = if (settings.nonEmpty) spark.stop()
+}
+
+/** The cluster that one suite leaves running for the next. A JVM has room for only one context. */
+private object SharedCluster {
+  private val Settings =
+    Seq("spark.firesteel.memory" -> "24m", "spark.sql.shuffle.partitions" -> "2", "spark.locality.wait" -> "10s")
+  private var running: Option[SparkSession] = None
+
+  def apply(start: Seq[(String, String)] => SparkSession): SparkSession = {
+    if (running.isEmpty) running = Some(start(Settings))
+    running.get
+  }
+
+  def stop(): Unit = {
+    running.foreach(_.stop())
+    running = None
+  }
 }
 
 object Executors {
@@ -74,20 +97,20 @@ object Executors {
 }
 
 /** What caches hold, by the native store's account, the memory manager's and the disk's. */
-final case class Held(usage: Usage, charged: Long, files: Int)
+final case class Held(usage: StoreUsage, charged: Long, files: Int)
 
 object Held {
-  val Nothing: Held = Held(Usage(0, 0, 0, 0, 0), 0, 0)
+  val Nothing: Held = Held(StoreUsage(0, 0, 0, 0, 0), 0, 0)
 
   def here: Held = {
     val env = SparkEnv.get
     val files = env.blockManager.diskBlockManager.getAllFiles().count(_.getName.startsWith("rdd_"))
-    Held(Installation.active.get.usage, env.memoryManager.offHeapStorageMemoryUsed, files)
+    Held(Installation.current.get.usage, env.memoryManager.offHeapStorageMemoryUsed, files)
   }
 
   def sum(parts: Seq[Held]): Held = {
-    def total(figure: Usage => Long) = parts.map(part => figure(part.usage)).sum
-    val usage = Usage(total(_.memoryBytes), total(_.blocks), total(_.mappedBytes), total(_.mappings), total(_.handles))
+    def total(figure: StoreUsage => Long) = parts.map(part => figure(part.usage)).sum
+    val usage = StoreUsage(total(_.memoryBytes), total(_.blocks), total(_.mappedBytes), total(_.mappings), total(_.handles))
     Held(usage, parts.map(_.charged).sum, parts.map(_.files).sum)
   }
 }

@@ -6,11 +6,11 @@ import scala.collection.mutable
 import scala.reflect.ClassTag
 import scala.util.Random
 
-import dev.firesteel.governance.Json
-import dev.firesteel.plugin.Installation
 import org.apache.spark.sql.SparkSession
 import org.apache.spark.storage.StorageLevel._
 import org.apache.spark.{SparkContext, SparkEnv}
+import dev.firesteel.monitor.report.Json
+import dev.firesteel.plugin.Installation
 
 /** A little of everything, as an application for any cluster with two executors and any JDK.
   *
@@ -43,11 +43,11 @@ object Tour {
     table.cache()
     for (_ <- 1 to 2) assert(answer() == uncached)
 
-    val blocks = everywhere(sc)(() => Installation.active.get.usage.blocks)
+    val blocks = everywhere(sc)(() => Installation.current.get.usage.blocks)
     if (args(1).toInt > 0) overfill(sc, args(1).toInt)
     val hits = Firesteel.report(spark).totals.get("hits")
     Firesteel.release(spark, "*")
-    await("all memory to be freed")(everywhere(sc)(() => Installation.active.get.usage.memoryBytes).forall(_ == 0))
+    await("all memory to be freed")(everywhere(sc)(() => Installation.current.get.usage.memoryBytes).forall(_ == 0))
     val peaks = everywhere(sc)(() => peakMebibytes)
     assert(everywhere(sc)(() => SparkEnv.get.executorId).toSet == executors, "an executor was lost")
 

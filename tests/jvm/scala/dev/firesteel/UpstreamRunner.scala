@@ -19,7 +19,7 @@ object UpstreamRunner {
           case failed: TestFailed => println(s"FAILED\t${failed.testName}\n${failed.message.take(1500)}")
           case _ =>
         }
-        Installation.active.foreach(installation => stored += installation -> installation.blocksStored)
+        Installation.current.foreach(installation => stored += installation -> installation.blocksStored)
       }
     }
     val suite = Class.forName(args(0)).getConstructor().newInstance().asInstanceOf[Suite]

@@ -6,7 +6,9 @@ import java.nio.ByteBuffer
 import scala.reflect.ClassTag
 import scala.util.Try
 
-import dev.firesteel.serializer.row.ClassRegistry
+import dev.firesteel.serializer.core.FallbackCounts
+import dev.firesteel.serializer.rows.ShuffleClassIds
+import dev.firesteel.serializer.{SerializerContext, SerializerSettings}
 import org.apache.spark.SparkConf
 import org.apache.spark.io.LZ4CompressionCodec
 
@@ -18,9 +20,14 @@ final class StreamRig(shapeName: String, engine: String, flushEach: Boolean) {
   private implicit val anyTag: ClassTag[AnyRef] = ClassTag.AnyRef
   private val shape = Shape.of(shapeName)
   private val lz4 = if (engine.endsWith("+lz4")) Some(new LZ4CompressionCodec(new SparkConf(false))) else None
-  private val serializer = Engines(engine.stripSuffix("+lz4")).newInstance()
+  private val serializer = engine.stripSuffix("+lz4") match {
+    case "firesteel" =>
+      // As in a running application, where shuffled records name their classes by number.
+      val context = SerializerContext(Some(new ShuffleClassIds.OnDriver), new FallbackCounts)
+      SerializerSettings(new SparkConf(false)).newInstance(None, context)
+    case other => Engines(other).newInstance()
+  }
   private val buffer = if (flushEach) StreamRig.shuffleBuffer() else new ByteArrayOutputStream
-  ClassRegistry.active = Some(new ClassRegistry.OnDriver)
 
   private val written = {
     write()

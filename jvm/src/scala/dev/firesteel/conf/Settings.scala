@@ -6,7 +6,7 @@ import scala.concurrent.duration._
 import scala.util.control.NonFatal
 
 import org.apache.commons.text.similarity.LevenshteinDistance
-import org.apache.spark.SparkConf
+import org.apache.spark.{SparkConf, TaskContext}
 import org.apache.spark.network.util.JavaUtils
 
 /** One `spark.firesteel.*` key. `default` and `doc` are as the settings page shows them. */
@@ -19,6 +19,9 @@ private[firesteel] final class Setting[T](
     parse: String => T
 ) {
   def apply(conf: SparkConf): T = conf.getOption(key).fold(unset)(read)
+
+  /** As a local property of the job that this thread is running a task of. */
+  def ofTask: Option[T] = Option(TaskContext.get()).flatMap(task => Option(task.getLocalProperty(key))).map(read)
 
   def read(text: String): T =
     try parse(text.trim)
@@ -65,7 +68,7 @@ private[firesteel] object Settings {
       "`spark.memory.offHeap.enabled` is true."
   )
 
-  val Codec: Setting[Compression] = choice(
+  val CompressionMode: Setting[Compression] = choice(
     "compression",
     "`auto` encodes each column by what its data is. `zstd` is the densest, and slower. `none` " +
       "stores columns as they are.",
@@ -227,8 +230,13 @@ private[firesteel] object Settings {
       |
       |<!-- Generated from Settings.scala by `./dev docs`. -->
       |
-      |Set these as any Spark setting, before the application starts. A bad value stops start-up
-      |with the cause. An unknown `spark.firesteel.*` key logs a warning that names the nearest.
+      |Most applications need none of these. To change one, set it like any Spark setting, before the application starts:
+      |
+      |```sh
+      |spark-submit --conf spark.firesteel.memory=8g ...
+      |```
+      |
+      |A bad value stops start-up with the cause. An unknown `spark.firesteel.*` key logs a warning that names the nearest.
       |
       || Key | Default | Meaning |
       ||---|---|---|

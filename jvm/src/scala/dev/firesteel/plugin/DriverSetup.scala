@@ -1,7 +1,6 @@
 package dev.firesteel.plugin
 
 import dev.firesteel.conf.Settings
-import dev.firesteel.{FiresteelPlugin, FiresteelSerializer}
 import org.apache.spark.SparkConf
 import org.apache.spark.serializer.{JavaSerializer, KryoSerializer}
 
@@ -10,13 +9,16 @@ private[firesteel] object DriverSetup {
   private val SerializerKey = "spark.serializer"
   private val CacheSerializerKey = "spark.sql.cache.serializer"
 
+  // By name, since the public classes are built on this package.
+  private val Plugin = "dev.firesteel.FiresteelPlugin"
+  private val Serializer = "dev.firesteel.FiresteelSerializer"
   // By name, since an application may have no Spark SQL to load them with.
-  private val CacheSerializer = "dev.firesteel.columnar.FiresteelCacheSerializer"
+  private val CacheSerializer = "dev.firesteel.sql.plan.FiresteelCacheSerializer"
   private val Extensions = "dev.firesteel.plugin.SqlExtensions"
 
   private val Rapids = "com.nvidia.spark.SQLPlugin"
 
-  // Both the serializer and the plugin prepare the same configuration, but only the first sees the user's own.
+  // Spark builds the serializer and the plugin apart. Both prepare one configuration, but only the first sees the user's own.
   private val prepared = new java.util.WeakHashMap[SparkConf, PoolPlan]
 
   def prepare(conf: SparkConf): PoolPlan = synchronized {
@@ -24,7 +26,7 @@ private[firesteel] object DriverSetup {
   }
 
   def otherCacheSerializer(conf: SparkConf): Option[String] =
-    conf.getOption(CacheSerializerKey).map(_.trim).filter(_ != CacheSerializer)
+    conf.getOption(CacheSerializerKey).map(_.trim).filterNot(_.startsWith("dev.firesteel."))
 
   private def edit(conf: SparkConf): PoolPlan = {
     Settings.validate(conf)
@@ -32,11 +34,11 @@ private[firesteel] object DriverSetup {
     if (Settings.Dgx(conf)) conf.set(PoolPlan.EnabledKey, (pool.bytes > 0).toString)
     // Spark sizes its off-heap storage pool from this even while off-heap execution is disabled.
     conf.set(PoolPlan.SizeKey, pool.bytes.toString)
-    prepend(conf, "spark.plugins", classOf[FiresteelPlugin].getName)
+    prepend(conf, "spark.plugins", Plugin)
     if (Settings.DataFrames(conf) && otherCacheSerializer(conf).isEmpty) conf.set(CacheSerializerKey, CacheSerializer)
     prepend(conf, "spark.sql.extensions", Extensions)
     // Executors build their serializer before --jars arrive. The plugin replaces it before any task.
-    if (conf.get(SerializerKey, "").trim == classOf[FiresteelSerializer].getName) conf.set(SerializerKey, standIn(conf))
+    if (conf.get(SerializerKey, "").trim == Serializer) conf.set(SerializerKey, standIn(conf))
     pool
   }
 

@@ -1,72 +1,98 @@
 package dev.firesteel.plugin
 
 import com.codahale.metrics.{Gauge, MetricRegistry}
-import dev.firesteel.FiresteelSerializer
-import dev.firesteel.bridge.Usage
-import dev.firesteel.conf.Settings
-import dev.firesteel.governance.Meter
-import dev.firesteel.storage.{BlockFormat, BlockStore}
-import org.apache.spark.SparkEnv
-import org.apache.spark.storage.memory.firesteel.{Caches, Seams}
+import dev.firesteel.ffi.StoreUsage
+import dev.firesteel.monitor.executor.TaskMeter
+import dev.firesteel.serializer.SerializerContext
+import dev.firesteel.serializer.core.FallbackCounts
+import dev.firesteel.serializer.reflect.PrivateLookups
+import dev.firesteel.serializer.rows.ShuffleClassIds
+import dev.firesteel.store.{BlockFormat, BlockSerializerManager}
+import dev.firesteel.util.Log
+import org.apache.spark.serializer.Serializer
+import org.apache.spark.storage.memory.firesteel.{BlockManagerAccess, CoreInternals}
+import org.apache.spark.{SparkConf, SparkEnv}
 
 /** Firesteel in one JVM's `SparkEnv`. The serializer is in place from construction on. */
-private[firesteel] final class Installation private (private val env: SparkEnv, val seams: Seams) {
-  val meter: Meter = new Meter
-  private val serializer = new FiresteelSerializer(seams.conf)
-  @volatile private var installed: Option[BlockStore] = None
-  private var caches: Option[Caches] = None
+private[firesteel] final class Installation private (
+    env: SparkEnv,
+    val internals: CoreInternals,
+    serializer: Serializer,
+    classIds: ShuffleClassIds
+) {
+  val serializerContext: SerializerContext = SerializerContext(Some(classIds), new FallbackCounts)
+  val meter: TaskMeter = new TaskMeter(serializerContext.fallbacks)
 
-  seams.installSerializer(serializer, new BlockFormat(serializer))
+  /** Only on the driver, and only while the ledger is on. */
+  @volatile var services: Option[DriverServices] = None
+  @volatile private var installedStores: Option[BlockStores] = None
+  private val format = new BlockFormat(serializer)
+
+  internals.replaceSerializer(
+    serializer,
+    new Installation.Holder(this, new BlockManagerAccess(env, internals.blocks), serializer, format)
+  )
 
   def useLoader(loader: ClassLoader): Unit = serializer.setDefaultClassLoader(loader)
 
-  /** Separate, since a driver's memory manager may not exist when its plugins start. */
-  def installStores(): Caches = synchronized {
-    if (installed.isEmpty) {
-      val store = new BlockStore(seams.poolBytes, new BlockFormat(serializer))
-      val options =
-        Caches.Options(hasPeers = !PoolPlan.isLocal(seams.conf), serializeAll = Settings.RddCache(seams.conf))
-      caches = Some(seams.installStores(store, meter, options))
-      installed = Some(store)
+  /** A step of its own, since a driver's memory manager may not exist when its plugins start. */
+  def installStores(): BlockStores = synchronized {
+    installedStores.getOrElse {
+      val stores = new BlockStores(env, internals, format, meter)
+      stores.install()
+      installedStores = Some(stores)
+      stores
     }
-    caches.get
   }
 
-  def usage: Usage = installed.fold(Usage(0, 0, 0, 0, 0))(_.usage)
-
-  def blocksStored: Long = installed.fold(0L)(_.blocksStored)
+  def usage: StoreUsage = installedStores.fold(StoreUsage(0, 0, 0, 0, 0))(_.usage)
+  def blocksStored: Long = installedStores.fold(0L)(_.blocksStored)
 
   def publish(metrics: MetricRegistry): Unit = {
-    def gauge(name: String)(read: Usage => Long) = metrics.register(name, (() => read(usage)): Gauge[Long])
-    gauge("memoryBytes")(_.memoryBytes)
-    gauge("memoryBlocks")(_.blocks)
-    gauge("mappedBytes")(_.mappedBytes)
-    gauge("mappings")(_.mappings)
-    gauge("blocksStored")(_ => blocksStored)
+    def gauge(name: String)(read: => Long) = metrics.register(name, (() => read): Gauge[Long])
+    gauge("memoryBytes")(usage.memoryBytes)
+    gauge("memoryBlocks")(usage.blocks)
+    gauge("mappedBytes")(usage.mappedBytes)
+    gauge("mappings")(usage.mappings)
+    gauge("blocksStored")(blocksStored)
   }
 
-  def close(): Unit = {
-    synchronized(caches).foreach(_.close())
-    installed.foreach(_.close())
-    Installation.synchronized { if (Installation.current.contains(this)) Installation.current = None }
-  }
+  def close(): Unit = installedStores.foreach(_.close())
 }
 
 private[firesteel] object Installation {
-  @volatile private var current: Option[Installation] = None
 
-  def active: Option[Installation] = current
+  /** For the objects that Spark builds itself, such as a task's copy of the serializer, and for the public calls.
+    *
+    * `SparkEnv` is their only way in. It holds the installation, so the two always live equally long.
+    */
+  def current: Option[Installation] = Option(SparkEnv.get).flatMap(of)
 
-  /** In local mode the driver and the executor share one. */
-  def in(env: SparkEnv): Installation = synchronized {
-    if (!current.exists(_.env eq env)) current = Some(new Installation(env, resolveSeams(env)))
-    current.get
-  }
+  /** In local mode the executor finds the driver's, and shares it. */
+  def in(env: SparkEnv, newSerializer: SparkConf => Serializer, classIds: ShuffleClassIds): Installation =
+    of(env).getOrElse {
+      val internals = checked {
+        PrivateLookups.check()
+        new CoreInternals(env)
+      }
+      for (limitation <- CoreInternals.limitations) Log.warn(s"On this Spark, Firesteel $limitation")
+      new Installation(env, internals, newSerializer(env.conf), classIds)
+    }
 
-  private def resolveSeams(env: SparkEnv): Seams =
-    try new Seams(env)
+  /** Runs look-ups of Spark's private members. If one fails, the error names it and the Sparks that are supported. */
+  def checked[T](lookups: => T): T =
+    try lookups
     catch {
       case cause @ (_: ReflectiveOperationException | _: LinkageError) =>
         throw Compatibility.unsupported(s"its internals are not as expected ($cause)", cause)
     }
+
+  private def of(env: SparkEnv) = Some(env.serializerManager).collect { case holder: Holder => holder.installation }
+
+  private final class Holder(
+      val installation: Installation,
+      blocks: BlockManagerAccess,
+      serializer: Serializer,
+      format: BlockFormat
+  ) extends BlockSerializerManager(blocks, serializer, format)
 }

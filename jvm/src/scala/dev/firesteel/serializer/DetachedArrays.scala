@@ -2,11 +2,11 @@ package dev.firesteel.serializer
 
 import java.io.OutputStream
 
-import dev.firesteel.bridge.ColumnGroup
 import dev.firesteel.conf.Compression
-import dev.firesteel.frame.{Frame, FrameReader, FrameWriter}
-import dev.firesteel.serializer.codec.ArrayKind
-import dev.firesteel.serializer.column.LaneColumns
+import dev.firesteel.ffi.ColumnGroup
+import dev.firesteel.format.{Frame, FrameKind, FrameReader, FrameWriter}
+import dev.firesteel.serializer.columns.LaneColumns
+import dev.firesteel.serializer.core.ArrayKind
 
 /** Large primitive arrays, sent in pieces ahead of the frame whose record holds them. */
 private[serializer] object DetachedArrays {
@@ -20,7 +20,7 @@ private[serializer] object DetachedArrays {
       val count = math.min(step, length - from)
       kind.put(array, from, count, group.columns(0))
       Seq(kind.id, length, from, count).foreach(frames.head.count)
-      group.encode(compression)(frames.emit(Frame.Piece | Frame.Continues, _))
+      group.encode(compression)(frames.emit(FrameKind.ArrayPiece, Frame.Continues, _))
     }
   }
 
@@ -33,7 +33,8 @@ private[serializer] object DetachedArrays {
     var filled = 0
     while (filled < length) {
       val follows =
-        filled == 0 || frames.next() && frames.kind == Frame.Piece && head.count() == kind.id && head.count() == length
+        filled == 0 || frames.next() && frames.kind == FrameKind.ArrayPiece && head.count() == kind.id && head
+          .count() == length
       if (!follows || head.count() != filled) throw Frame.damaged("a piece of a large array is missing")
       val count = head.count()
       if (count == 0) throw Frame.damaged("a piece of a large array is empty")

@@ -6,20 +6,20 @@ import java.nio.ByteBuffer
 import scala.reflect.ClassTag
 
 import dev.firesteel.conf.{Compression, Objects}
-import dev.firesteel.serializer.codec.{Catalog, Classes}
 import org.apache.spark.serializer.{DeserializationStream, SerializationStream, SerializerInstance}
 
 /** It keeps nothing between calls, so a failure cannot spoil it. */
 private[firesteel] final class FiresteelInstance(
-    catalog: Catalog,
+    catalog: SerializerCatalog,
     compression: Compression,
     objects: Objects,
-    defaultLoader: Option[ClassLoader]
+    defaultLoader: Option[ClassLoader],
+    context: SerializerContext
 ) extends SerializerInstance {
 
   override def serialize[T: ClassTag](value: T): ByteBuffer = {
     val out = new SingleFrame
-    val records = writer(out, Purpose.Value)
+    val records = writer(out, StreamPurpose.Value)
     records.write(value.asInstanceOf[AnyRef])
     records.finish()
     out.frame
@@ -31,20 +31,23 @@ private[firesteel] final class FiresteelInstance(
     readOne(bytes, Option(loader).orElse(defaultLoader))
 
   override def serializeStream(out: OutputStream): SerializationStream = out match {
-    case block: BlockOutput => writer(block.target, Purpose.Block)
-    case _ => writer(out, Purpose.Stream)
+    case block: BlockOutput => writer(block.target, StreamPurpose.Block)
+    case _ => writer(out, StreamPurpose.Stream)
   }
 
-  override def deserializeStream(in: InputStream): DeserializationStream = reader(in, Purpose.Stream)
+  override def deserializeStream(in: InputStream): DeserializationStream = reader(in, StreamPurpose.Stream)
 
-  def writer(out: OutputStream, purpose: Purpose): RecordWriter =
-    new RecordWriter(out, purpose, compression, objects, new Classes(catalog, defaultLoader))
+  def writer(out: OutputStream, purpose: StreamPurpose): RecordWriter =
+    new RecordWriter(out, purpose, compression, objects, classes(defaultLoader), context.classIds)
 
-  def reader(in: InputStream, purpose: Purpose): RecordReader =
-    new RecordReader(in, purpose, new Classes(catalog, defaultLoader))
+  def reader(in: InputStream, purpose: StreamPurpose): RecordReader =
+    new RecordReader(in, purpose, classes(defaultLoader), context.classIds)
 
   private def readOne[T: ClassTag](bytes: ByteBuffer, loader: Option[ClassLoader]): T =
-    new RecordReader(new BufferInput(bytes.duplicate()), Purpose.Value, new Classes(catalog, loader)).readObject[T]()
+    new RecordReader(new BufferInput(bytes.duplicate()), StreamPurpose.Value, classes(loader), context.classIds)
+      .readObject[T]()
+
+  private def classes(loader: Option[ClassLoader]) = new CatalogClasses(catalog, loader, context.fallbacks)
 }
 
 /** Marks an output as a cached block's, for code of Spark's that opens the stream itself. */

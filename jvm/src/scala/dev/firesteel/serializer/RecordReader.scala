@@ -5,29 +5,33 @@ import java.io.{EOFException, IOException, InputStream}
 import scala.reflect.ClassTag
 import scala.util.control.NonFatal
 
-import dev.firesteel.bridge.Batch
-import dev.firesteel.frame.{Frame, FrameReader}
-import dev.firesteel.serializer.codec._
-import dev.firesteel.serializer.column.ColumnReader
-import dev.firesteel.serializer.row.RowSource
+import dev.firesteel.ffi.EncodedColumns
+import dev.firesteel.format.{Frame, FrameKind, FrameReader}
+import dev.firesteel.serializer.columns.ColumnReader
+import dev.firesteel.serializer.core.{ReadContext, StreamClasses}
+import dev.firesteel.serializer.rows.{RowSource, ShuffleClassIds}
 import org.apache.spark.serializer.DeserializationStream
 
 /** Reads what a [[RecordWriter]] wrote.
   *
   * Spark takes any `EOFException` for the normal end, so one is thrown only there.
   */
-private[firesteel] final class RecordReader(in: InputStream, purpose: Purpose, classes: Classes)
-    extends DeserializationStream {
+private[firesteel] final class RecordReader(
+    in: InputStream,
+    purpose: StreamPurpose,
+    classes: StreamClasses,
+    classIds: Option[ShuffleClassIds]
+) extends DeserializationStream {
 
-  private[this] val frames = new FrameReader(in, if (purpose == Purpose.Value) in.available() + 8 else 8 << 10)
+  private[this] val frames = new FrameReader(in, if (purpose == StreamPurpose.Value) in.available() + 8 else 8 << 10)
   private[this] val context = new ReadContext(classes)
-  private[this] val rows = new RowSource(context, frames.head)
+  private[this] val rows = new RowSource(context, frames.head, classIds)
   private[this] var columns: ColumnReader = _
 
   /** Records put together from columns, but not yet handed out. */
   private[this] var ready = new Array[AnyRef](0)
   private[this] var taken = 0
-  private[this] var views = List.empty[Table]
+  private[this] var views = List.empty[EncodedBatch]
   private[this] var inRows = false
   private[this] var expected = 0L
   private[this] var ended = false
@@ -77,7 +81,7 @@ private[firesteel] final class RecordReader(in: InputStream, purpose: Purpose, c
 
   override def close(): Unit = if (!closed) {
     closed = true
-    try views.foreach(table => if (table.isWanted) table.detach())
+    try views.foreach(batch => if (batch.isWanted) batch.detach())
     finally in.close()
   }
 
@@ -98,7 +102,7 @@ private[firesteel] final class RecordReader(in: InputStream, purpose: Purpose, c
     context.detached.clear()
     while (!ended && !inColumns && !inRows && taken == ready.length) {
       if (frames.next()) beginFrame()
-      else if (purpose == Purpose.Block) throw Frame.damaged("the block has no end")
+      else if (purpose == StreamPurpose.Block) throw Frame.damaged("the block has no end")
       else ended = true
     }
   }
@@ -107,30 +111,31 @@ private[firesteel] final class RecordReader(in: InputStream, purpose: Purpose, c
     context.linked = frames.has(Frame.Linked)
     context.constants.clear()
     frames.kind match {
-      case Frame.Rows =>
+      case FrameKind.Rows =>
         rows.beginFrame()
         inRows = frames.head.remaining > 0
         if (!inRows) context.detached.clear()
-      case Frame.Columns => beginColumns()
-      case Frame.Table => readTable()
-      case Frame.Piece => context.detached.add(DetachedArrays.read(frames))
-      case Frame.End =>
+      case FrameKind.Columns => beginColumns()
+      case FrameKind.CachedBatch => readCachedBatch()
+      case FrameKind.ArrayPiece => context.detached.add(DetachedArrays.read(frames))
+      case FrameKind.End =>
         if (frames.head.unsigned() != expected) throw Frame.damaged("the block has lost or gained records")
-        if (purpose == Purpose.Block && frames.next()) throw Frame.damaged("the block goes on past its end")
+        if (purpose == StreamPurpose.Block && frames.next()) throw Frame.damaged("the block goes on past its end")
         expected = 0
-        ended = purpose == Purpose.Block
-      case kind => throw Frame.damaged(s"frame kind $kind is unknown, and may come from a later release")
+        ended = purpose == StreamPurpose.Block
+      case FrameKind.Unknown(kind) =>
+        throw Frame.damaged(s"frame kind $kind is unknown, and may come from a later release")
     }
   }
 
-  private def readTable(): Unit = {
+  private def readCachedBatch(): Unit = {
     // Any other batch lies in the frame reader's buffer, which the next frame overwrites.
-    val inPlace = frames.batch.isInstanceOf[Batch.InBlock]
+    val inPlace = frames.batch.isInstanceOf[EncodedColumns.InBlock]
     val batch = if (inPlace) frames.batch else frames.batch.copy()
-    ready = Array[AnyRef](new SqlTable(frames.head.count(), frames.head.unsigned(), batch))
+    ready = Array[AnyRef](new FiresteelCachedBatch(frames.head.count(), frames.head.unsigned(), batch))
     taken = 0
     expected += 1
-    if (inPlace) views = ready(0).asInstanceOf[Table] :: views.dropWhile(!_.isWanted)
+    if (inPlace) views = ready(0).asInstanceOf[EncodedBatch] :: views.dropWhile(!_.isWanted)
   }
 
   private def beginColumns(): Unit = {

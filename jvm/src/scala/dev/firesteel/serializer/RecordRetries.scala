@@ -4,25 +4,25 @@ import java.io.Serializable
 import java.lang.reflect.Proxy
 
 import dev.firesteel.conf.Objects
-import dev.firesteel.serializer.codec._
+import dev.firesteel.serializer.core.{SeenObjects, StackGuard, Strategy, TypeSerializer, WriteContext, WriteFailure}
 
 /** Writes a record again after it has failed, in each way that is left: see "When a path fails" in the manual.
   *
-  * @param put writes a record with a codec, or with its class's own if that is null
+  * @param put writes a record with a serializer, or with its class's own if that is null
   * @param abandon drops the pieces of a record that failed, and what the sinks remember of classes
   */
 private final class RecordRetries(
     context: WriteContext,
+    classes: CatalogClasses,
     mode: Objects,
-    put: (AnyRef, Codec) => Unit,
+    put: (AnyRef, TypeSerializer) => Unit,
     abandon: () => Unit
 ) {
-  private[this] val classes = context.classes
 
   /** The stock serializer that the user gave every record to, or null. */
-  def stockCodecFor(record: AnyRef): Codec =
+  def stockSerializerFor(record: AnyRef): TypeSerializer =
     if (record == null || (mode eq Objects.Auto)) null
-    else if (mode eq Objects.Kryo) classes.stockCodec(Descriptor.KryoAlone, record.getClass)
+    else if (mode eq Objects.Kryo) classes.stockSerializer(Strategy.KryoAlone, record.getClass)
     else java
 
   /** Returns once the record is written, or throws the first failure. */
@@ -30,11 +30,11 @@ private final class RecordRetries(
     val failedPaths = classes.failedPaths
     var isDeep = false
 
-    def attempt(codec: Codec): Option[Throwable] =
+    def attempt(serializer: TypeSerializer): Option[Throwable] =
       try {
-        if (!isDeep) put(record, codec)
+        if (!isDeep) put(record, serializer)
         else {
-          Nesting.onLargeStack(put(record, codec))
+          StackGuard.onLargeStack(put(record, serializer))
           context.linked = true
         }
         None
@@ -46,9 +46,9 @@ private final class RecordRetries(
 
     def after(failure: Throwable): Option[Throwable] = failure match {
       case located: WriteFailure if located.isFinal => Some(located)
-      case _ if !isDeep && Nesting.isOutOfStack(failure) =>
+      case _ if !isDeep && StackGuard.isOutOfStack(failure) =>
         isDeep = true
-        attempt(stockCodecFor(record)).flatMap(after)
+        attempt(stockSerializerFor(record)).flatMap(after)
       case located: WriteFailure if located.getCause eq WriteContext.NeedsIdentity =>
         context.keepsIdentity = true
         attempt(null).flatMap(after)
@@ -77,5 +77,5 @@ private final class RecordRetries(
       .isInstanceOf[Serializable] && (!isProxyInCycle || Proxy.isProxyClass(failure.classes.head))
   }
 
-  private def java: Codec = classes.stockCodec(Descriptor.Java, classOf[Serializable])
+  private def java: TypeSerializer = classes.stockSerializer(Strategy.Java, classOf[Serializable])
 }

@@ -5,27 +5,28 @@ import java.io.OutputStream
 import scala.reflect.ClassTag
 import scala.util.control.NonFatal
 
-import dev.firesteel.bridge.CodecWork
 import dev.firesteel.conf.{Compression, Objects}
-import dev.firesteel.frame.{Frame, FrameWriter}
-import dev.firesteel.serializer.codec._
-import dev.firesteel.serializer.column.ColumnWriter
-import dev.firesteel.serializer.row.{ClassRegistry, RowSink}
+import dev.firesteel.ffi.CodecWork
+import dev.firesteel.format.{Frame, FrameKind, FrameWriter}
+import dev.firesteel.serializer.columns.ColumnWriter
+import dev.firesteel.serializer.core.{ArrayKind, FinalFailure, TypeSerializer, WriteContext}
+import dev.firesteel.serializer.rows.{RowSink, ShuffleClassIds}
 import org.apache.spark.serializer.SerializationStream
+import org.apache.spark.storage.memory.firesteel.CoreInternals
 
 /** What a stream is for, where that is known from the start. */
-private[firesteel] sealed trait Purpose
+private[firesteel] sealed trait StreamPurpose
 
-private[firesteel] object Purpose {
+private[firesteel] object StreamPurpose {
 
   /** A cached partition: all column batches, and closed by its record count. */
-  case object Block extends Purpose
+  case object Block extends StreamPurpose
 
   /** One value in one buffer: a single row frame. */
-  case object Value extends Purpose
+  case object Value extends StreamPurpose
 
   /** Anything else: row frames until the stream proves long, and again if it is flushed often. */
-  case object Stream extends Purpose
+  case object Stream extends StreamPurpose
 }
 
 /** Writes records as frames. A record is copied before its call returns, `flush` emits all that is
@@ -33,17 +34,18 @@ private[firesteel] object Purpose {
   */
 private[firesteel] final class RecordWriter(
     out: OutputStream,
-    purpose: Purpose,
+    purpose: StreamPurpose,
     compression: Compression,
     objects: Objects,
-    classes: Classes
+    classes: CatalogClasses,
+    classIds: Option[ShuffleClassIds]
 ) extends SerializationStream {
   import RecordWriter._
 
   private[this] val frames = new FrameWriter(out)
   private[this] val context: WriteContext = new WriteContext(classes) {
     override def detach(kind: ArrayKind, array: AnyRef, length: Int): Int =
-      if (purpose == Purpose.Value) -1
+      if (purpose == StreamPurpose.Value) -1
       else {
         try DetachedArrays.write(out, compression, kind, array, length)
         catch { case NonFatal(cause) => throw new FinalFailure(cause) }
@@ -53,7 +55,7 @@ private[firesteel] final class RecordWriter(
         detached - 1
       }
   }
-  private[this] val retries = new RecordRetries(context, objects, put, () => abandonRecord())
+  private[this] val retries = new RecordRetries(context, classes, objects, put, () => abandonRecord())
   private[this] var rows = new RowSink(context, frames.head)
   private[this] var columns: ColumnWriter = _
   private[this] var columnar = false
@@ -72,7 +74,7 @@ private[firesteel] final class RecordWriter(
   private[this] var finished = false
   private[this] var closed = false
 
-  if (purpose == Purpose.Block) useColumns()
+  if (purpose == StreamPurpose.Block) useColumns()
 
   override def writeObject[T: ClassTag](value: T): SerializationStream = {
     write(value.asInstanceOf[AnyRef])
@@ -90,41 +92,41 @@ private[firesteel] final class RecordWriter(
   }
 
   def write(value: AnyRef): Unit = value match {
-    case table: Table if purpose == Purpose.Block => writeTable(table)
+    case batch: EncodedBatch if purpose == StreamPurpose.Block => writeCachedBatch(batch)
     case _ => writeRecord(value)
   }
 
-  private def writeTable(table: Table): Unit = {
+  private def writeCachedBatch(batch: EncodedBatch): Unit = {
     if (inFrame > 0) emit(Frame.Continues)
-    frames.head.count(table.numRows)
-    frames.head.unsigned(table.sizeInBytes)
-    frames.emit(Frame.Table | Frame.Continues, table.columns)
-    table.done()
-    rawBytes += table.sizeInBytes
+    frames.head.count(batch.numRows)
+    frames.head.unsigned(batch.sizeInBytes)
+    frames.emit(FrameKind.CachedBatch, Frame.Continues, batch.columns)
+    batch.done()
+    rawBytes += batch.sizeInBytes
     emitted += 1
   }
 
   private def writeRecord(value: AnyRef): Unit = {
-    try put(value, retries.stockCodecFor(value))
+    try put(value, retries.stockSerializerFor(value))
     catch { case failure: Throwable => retries.recover(value, failure) }
     context.endRecord()
     inFrame += 1
-    if (isFull && purpose != Purpose.Value) {
+    if (isFull && purpose != StreamPurpose.Value) {
       emit(Frame.Continues)
       useColumns()
     }
   }
 
-  private def put(value: AnyRef, codec: Codec): Unit = {
+  private def put(value: AnyRef, serializer: TypeSerializer): Unit = {
     val sink = if (columnar) columns.root else rows
     val lane = if (columnar && paired) inFrame & 1 else 0
     rowStart = frames.head.length
-    if (codec == null) sink.putObject(lane, value) else sink.putAs(lane, value, codec)
+    if (serializer == null) sink.putObject(lane, value) else sink.putAs(lane, value, serializer)
   }
 
   override def flush(): Unit = {
     emitLast()
-    if (purpose == Purpose.Stream && emitted - emittedAtFlush < RowsBeforeColumns) columnar = false
+    if (purpose == StreamPurpose.Stream && emitted - emittedAtFlush < RowsBeforeColumns) columnar = false
     emittedAtFlush = emitted
     out.flush()
   }
@@ -137,12 +139,12 @@ private[firesteel] final class RecordWriter(
 
   /** Completes the stream, once, and leaves its output open. */
   def finish(): Unit =
-    if (purpose != Purpose.Block) emitLast()
+    if (purpose != StreamPurpose.Block) emitLast()
     else if (!finished) {
       finished = true
       if (inFrame > 0) emit(Frame.Continues)
       frames.head.unsigned(emitted)
-      frames.emit(Frame.End)
+      frames.emit(FrameKind.End, 0)
       CodecWork.current.blockRawBytes = rawBytes
     }
 
@@ -161,7 +163,7 @@ private[firesteel] final class RecordWriter(
   private def beginPairs(): Unit = {
     if (inFrame > 0) emit(Frame.Continues)
     paired = true
-    if (isShuffleBuffer(out)) rows.registry = ClassRegistry.active
+    if (CoreInternals.isShuffleBuffer(out)) rows.classIds = classIds
   }
 
   /** A row is cut off. Columns keep its parts, but past the record count, where nobody reads. */
@@ -169,16 +171,16 @@ private[firesteel] final class RecordWriter(
     frames.head.length = rowStart
     context.endRecord()
     emit(Frame.Continues)
-    val registry = rows.registry
+    val ids = rows.classIds
     rows = new RowSink(context, frames.head)
-    rows.registry = registry
+    rows.classIds = ids
     if (columns != null) columns = new ColumnWriter(context)
   }
 
   private def emitLast(): Unit = if (inFrame > 0) emit(0)
   else if (unfinished) {
     unfinished = false
-    frames.emit(Frame.Rows)
+    frames.emit(FrameKind.Rows, 0)
   }
 
   private def emit(continues: Int): Unit = {
@@ -192,7 +194,7 @@ private[firesteel] final class RecordWriter(
     if (columnar) emitColumns(flags, records)
     else {
       rows.endFrame()
-      frames.emit(Frame.Rows | flags)
+      frames.emit(FrameKind.Rows, flags)
     }
   }
 
@@ -203,7 +205,7 @@ private[firesteel] final class RecordWriter(
     group.encode(compression) { batch =>
       frames.head.count(records)
       frames.head.sized(schema)
-      frames.emit(Frame.Columns | flags, batch)
+      frames.emit(FrameKind.Columns, flags, batch)
     }
   }
 }
@@ -214,13 +216,4 @@ private object RecordWriter {
   private final val MaxRecords = 16384
   private final val MaxBytes = 512 << 10
   private final val MaxPairedBytes = 56 << 10
-
-  /** The private buffer of the shuffle writer that flushes every record. */
-  private def isShuffleBuffer(out: OutputStream): Boolean =
-    out.isInstanceOf[java.io.ByteArrayOutputStream] && ShuffleBuffers(out.getClass.getName)
-
-  private val ShuffleBuffers = Set(
-    "org.apache.spark.shuffle.sort.UnsafeShuffleWriter$MyByteArrayOutputStream",
-    "org.apache.spark.util.ExposedBufferByteArrayOutputStream"
-  )
 }

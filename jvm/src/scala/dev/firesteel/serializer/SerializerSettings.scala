@@ -1,8 +1,7 @@
 package dev.firesteel.serializer
 
-import dev.firesteel.bridge.NativeLibrary
 import dev.firesteel.conf.{Compression, Objects, Settings}
-import dev.firesteel.serializer.codec.Catalog
+import dev.firesteel.ffi.NativeLibrary
 import dev.firesteel.serializer.fallback.KryoFallback
 import org.apache.spark.SparkConf
 
@@ -12,15 +11,15 @@ private[firesteel] final case class SerializerSettings(
     objects: Objects,
     kryo: Map[String, String]
 ) {
-  @transient private lazy val catalog = Catalog(kryo)
+  @transient private lazy val catalog = SerializerCatalog(kryo)
 
-  def newInstance(loader: Option[ClassLoader]): FiresteelInstance =
-    new FiresteelInstance(catalog, compression, objects, loader)
+  def newInstance(loader: Option[ClassLoader], context: SerializerContext): FiresteelInstance =
+    new FiresteelInstance(catalog, compression, objects, loader, context)
 }
 
 private[firesteel] object SerializerSettings {
   def apply(conf: SparkConf): SerializerSettings = {
     NativeLibrary.load(conf)
-    SerializerSettings(Settings.Codec(conf), Settings.ObjectPath(conf), KryoFallback.settingsOf(conf))
+    SerializerSettings(Settings.CompressionMode(conf), Settings.ObjectPath(conf), KryoFallback.settingsOf(conf))
   }
 }

@@ -6,8 +6,10 @@ import java.nio.file.Files
 import scala.concurrent.Await
 import scala.concurrent.duration._
 
-import dev.firesteel.governance.{Governor, Reader, TaskReport, Visit}
-import dev.firesteel.storage.Data._
+import dev.firesteel.lifecycle.CacheReader
+import dev.firesteel.monitor.executor.{BlockRequestMetrics, TaskCacheMetrics}
+import dev.firesteel.plugin.DriverServices
+import dev.firesteel.store.Data._
 import dev.firesteel.{Firesteel, SparkSuite}
 import org.apache.spark.SparkContext
 import org.apache.spark.sql.SparkSession
@@ -102,8 +104,20 @@ class AdviceSuite extends SparkSuite with Reports with BeforeAndAfterAll {
     for (_ <- 1 to 2) cheap.count()
     assert(kindsOf("cheap").isEmpty)
     val slowRead =
-      Visit(cheap.id, 0, isMiss = false, isDelivered = true, isProbe = false, readNanos = 60e9.toLong, 0, 0, 0)
-    Governor.of(sc).receive(TaskReport(Reader(isQuery = false, 0), None, Seq(slowRead), Nil, Map.empty).toBytes)
+      BlockRequestMetrics(
+        cheap.id,
+        0,
+        isMiss = false,
+        isDelivered = true,
+        isProbe = false,
+        readNanos = 60e9.toLong,
+        0,
+        0,
+        0
+      )
+    DriverServices
+      .of(sc)
+      .receive(TaskCacheMetrics(CacheReader(isQuery = false, 0), None, Seq(slowRead), Nil, Map.empty).toBytes)
     assert(kindsOf("cheap") == Seq("negative_return"))
   }
 
@@ -224,7 +238,7 @@ class AdviceSuite extends SparkSuite with Reports with BeforeAndAfterAll {
 
   test("a broken report from a task harms nothing") {
     expectWarnings("could not read a task's report")
-    Governor.of(sc).receive(Array[Byte](1, 2, 3))
+    DriverServices.of(sc).receive(Array[Byte](1, 2, 3))
     assert(slow(2, 0).cache().count() == 2 && only.misses == 2)
   }
 

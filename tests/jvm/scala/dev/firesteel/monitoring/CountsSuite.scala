@@ -1,7 +1,7 @@
 package dev.firesteel.monitoring
 
 import dev.firesteel.ClusterSuite
-import dev.firesteel.storage.Data._
+import dev.firesteel.store.Data._
 import org.apache.spark.storage.StorageLevel._
 import org.apache.spark.{SparkEnv, TaskContext}
 

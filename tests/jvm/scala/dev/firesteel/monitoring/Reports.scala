@@ -1,6 +1,9 @@
 package dev.firesteel.monitoring
 
-import dev.firesteel.governance.{CacheRow, Finding, Governor, Snapshot}
+import dev.firesteel.monitor.findings.Finding
+import dev.firesteel.monitor.ledger.CacheRow
+import dev.firesteel.monitor.report.ReportData
+import dev.firesteel.plugin.DriverServices
 import org.apache.spark.SparkContext
 import org.apache.spark.rdd.RDD
 
@@ -8,7 +11,7 @@ import org.apache.spark.rdd.RDD
 trait Reports {
   def sc: SparkContext
 
-  def snapshot: Snapshot = Governor.of(sc).report(checksSources = true)
+  def snapshot: ReportData = DriverServices.of(sc).report(checkSources = true)
   def only: CacheRow = snapshot.caches match { case Seq(one) => one; case other => throw new AssertionError(other) }
   def named(name: String): CacheRow = snapshot.caches.find(_.name == name).get
   def names: Seq[String] = snapshot.caches.map(_.name).sorted

@@ -2,7 +2,7 @@ package dev.firesteel.plugin
 
 import dev.firesteel.SparkSuite
 import org.apache.spark.SparkEnv
-import org.apache.spark.storage.memory.firesteel.Seams
+import org.apache.spark.storage.memory.firesteel.CoreInternals
 
 /** Spark decides twice whether shuffles are pushed, before and after plugins start, and stops if the answers differ. */
 class PushShuffleSuite extends SparkSuite {
@@ -11,10 +11,10 @@ class PushShuffleSuite extends SparkSuite {
 
   private def decisions(settings: (String, String)*) = withSpark("local[2]", pushing ++ settings: _*) { sc =>
     assert(sc.parallelize(1 to 100, 4).map(_ % 3 -> 1).reduceByKey(_ + _).values.sum() == 100)
-    val scheduler = Seams.field(sc.getClass, "_dagScheduler").get(sc)
+    val scheduler = CoreInternals.field(sc.getClass, "_dagScheduler").get(sc)
     Seq[Any](
-      new Seams(SparkEnv.get).tracksPushedShuffles,
-      Seams.field(scheduler.getClass, "pushBasedShuffleEnabled").get(scheduler)
+      new CoreInternals(SparkEnv.get).tracksPushedShuffles,
+      CoreInternals.field(scheduler.getClass, "pushBasedShuffleEnabled").get(scheduler)
     )
   }
 

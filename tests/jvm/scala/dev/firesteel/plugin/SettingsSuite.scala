@@ -15,7 +15,7 @@ class SettingsSuite extends AnyFunSuite {
   test("sizes are spelled as in Spark") {
     for (size <- Seq("2g", "2G", "2gb", " 2048m ", "2048", "2097152k"))
       assert(poolMiB("local", "firesteel.memory" -> size) == 2048)
-    assert(Settings.Codec(conf("local", "firesteel.compression" -> " ZSTD")) == Compression.Zstd)
+    assert(Settings.CompressionMode(conf("local", "firesteel.compression" -> " ZSTD")) == Compression.Zstd)
   }
 
   test("a bad value names its key and what is expected") {

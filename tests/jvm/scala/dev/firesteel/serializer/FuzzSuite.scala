@@ -13,7 +13,7 @@ import dev.firesteel.Seeds
 class FuzzSuite extends RoundTrips {
 
   /** None for a clear error. Any other outcome, a hang included, fails the test. */
-  private def attempt(bytes: Array[Byte], purpose: Purpose): Option[Vector[Any]] = {
+  private def attempt(bytes: Array[Byte], purpose: StreamPurpose): Option[Vector[Any]] = {
     def read() = instance.reader(new ByteArrayInputStream(bytes), purpose).asIterator.take(100000).toVector
     val outcome = Future {
       try Right(read())
@@ -26,8 +26,8 @@ class FuzzSuite extends RoundTrips {
     }
   }
 
-  private def eachStream(check: (Vector[String], Purpose, Mutations) => Unit): Unit = Seeds.each(40) { seed =>
-    val (graphs, purpose) = (new RandomGraphs(seed), if (seed % 2 == 0) Purpose.Block else Purpose.Stream)
+  private def eachStream(check: (Vector[String], StreamPurpose, Mutations) => Unit): Unit = Seeds.each(40) { seed =>
+    val (graphs, purpose) = (new RandomGraphs(seed), if (seed % 2 == 0) StreamPurpose.Block else StreamPurpose.Stream)
     val records = Vector.fill(1 + (seed * 7 % 40).toInt)(graphs.record())
     val mutations = new Mutations(bytesOf(records, purpose), new Random(seed))
     val expected = records.map(RandomGraphs.describe)

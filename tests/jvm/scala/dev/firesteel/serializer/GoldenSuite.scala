@@ -7,7 +7,7 @@ import java.{util => ju}
 
 import scala.collection.{immutable, mutable}
 
-import dev.firesteel.frame.Frame
+import dev.firesteel.format.Frame
 import org.apache.spark.sql.catalyst.expressions.GenericRowWithSchema
 import org.apache.spark.sql.types.StructType
 
@@ -113,7 +113,7 @@ class GoldenSuite extends RoundTrips {
   private val records = values ++ encodings ++ Seq[Any](Array.tabulate(300000)(_ / 7), (shared, shared))
 
   private def written(form: String): Array[Byte] =
-    if (form != "pairs") bytesOf(records, Purpose.Block, instanceWith("spark.firesteel.compression" -> form))
+    if (form != "pairs") bytesOf(records, StreamPurpose.Block, instanceWith("spark.firesteel.compression" -> form))
     else {
       val out = new ByteArrayOutputStream
       val stream = instance.serializeStream(out)
@@ -135,7 +135,7 @@ class GoldenSuite extends RoundTrips {
   }
 
   for (version <- 1 to Frame.Version; form <- Seq("auto", "zstd", "pairs")) test(s"version $version, $form") {
-    val read = recordsOf(golden(version, form)(written(form)), Purpose.Stream)
+    val read = recordsOf(golden(version, form)(written(form)), StreamPurpose.Stream)
     val copies = if (form == "pairs") read.grouped(2).map(_(1)).toVector else read
     assert(copies.size == records.size)
     for ((copy, record) <- copies.zip(records)) {
@@ -148,15 +148,15 @@ class GoldenSuite extends RoundTrips {
   // The file of version 1 has these on the paths that release 1 chose, and that no later release takes for them.
   for (version <- 1 to Frame.Version) test(s"version $version, awkward objects") {
     val cases = GoldenSuite.awkward(version)
-    val file = golden(version, "awkward")(bytesOf(cases.map(_.make()), Purpose.Block))
-    val copies = recordsOf(file, Purpose.Block)
+    val file = golden(version, "awkward")(bytesOf(cases.map(_.make()), StreamPurpose.Block))
+    val copies = recordsOf(file, StreamPurpose.Block)
     assert(copies.size == cases.size)
     for ((awkward, copy) <- cases.zip(copies)) assert(awkward.isRight(copy.asInstanceOf[AnyRef]), awkward.name)
   }
 
   test("a later version is refused by name") {
-    val bytes = bytesOf(Seq(1), Purpose.Stream).updated(0, (Frame.Marker | Frame.Version + 1).toByte)
-    assert(intercept[IOException](recordsOf(bytes, Purpose.Stream)).getMessage.contains("later release"))
+    val bytes = bytesOf(Seq(1), StreamPurpose.Stream).updated(0, (Frame.Marker | Frame.Version + 1).toByte)
+    assert(intercept[IOException](recordsOf(bytes, StreamPurpose.Stream)).getMessage.contains("later release"))
   }
 }
 

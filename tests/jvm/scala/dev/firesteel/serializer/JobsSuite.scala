@@ -1,6 +1,6 @@
 package dev.firesteel.serializer
 
-import dev.firesteel.storage.Data
+import dev.firesteel.store.Data
 import dev.firesteel.{FiresteelSerializer, SparkSuite}
 import org.apache.spark.graphx.{Graph, GraphXUtils}
 import org.apache.spark.mllib.clustering.KMeans

@@ -45,7 +45,7 @@ final class Wrapping(var inner: Doubling) extends KryoSerializable {
 }
 
 class KryoSuite extends RoundTrips {
-  private def fallbacksOf(cls: Class[_]) = codec.Fallbacks.counts.getOrElse(cls.getName, 0L)
+  private def fallbacksOf(cls: Class[_]) = fallbackCounts.getOrElse(cls.getName, 0L)
 
   test("a registrator's serializers keep effect, and a class that it only registers stays fast") {
     val through = instanceWith("spark.kryo.registrator" -> classOf[DogRegistrator].getName)
@@ -70,7 +70,7 @@ class KryoSuite extends RoundTrips {
     val allowed = (List(Cat(1), "a", Some(2L)), Map(1 -> Array(2.0).length))
     for (copy <- copiesOf(allowed, strict)) assert(copy == allowed)
     assert(intercept[IOException](strict.serialize(Some(Dog("a", 1)))).getMessage.contains("not registered"))
-    for (purpose <- Seq(Purpose.Stream, Purpose.Block)) {
+    for (purpose <- Seq(StreamPurpose.Stream, StreamPurpose.Block)) {
       val refusal = intercept[IOException](recordsOf(bytesOf(Seq(Some(Dog("a", 1))), purpose), purpose, strict))
       assert(refusal.getMessage.contains("not registered: " + classOf[Dog].getName))
     }

@@ -18,7 +18,7 @@ class LoadersSuite extends RoundTrips {
 
   test("a name resolves through the reading thread's loader, as in two sessions of one executor") {
     val (one, other) = (event("String name = \"one\";"), event("String name = \"other\";"))
-    for (purpose <- Seq(Purpose.Stream, Purpose.Block); reader <- Seq(one, other)) {
+    for (purpose <- Seq(StreamPurpose.Stream, StreamPurpose.Block); reader <- Seq(one, other)) {
       val copy = as(reader)(recordsOf(bytesOf(Seq(one), purpose), purpose)).head
       assert(copy.getClass == reader.getClass && copy.toString == "one")
     }
@@ -32,7 +32,7 @@ class LoadersSuite extends RoundTrips {
       "String name; int count; int extra;" -> "field extra was added",
       "String name; int total;" -> "field count was removed, field total was added"
     )
-    for (purpose <- Seq(Purpose.Stream, Purpose.Block)) {
+    for (purpose <- Seq(StreamPurpose.Stream, StreamPurpose.Block)) {
       val bytes = bytesOf(Seq(stored), purpose)
       for ((fields, change) <- changes) {
         val refusal = as(event(fields))(intercept[InvalidClassException](recordsOf(bytes, purpose)))

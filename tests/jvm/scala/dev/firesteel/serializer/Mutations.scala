@@ -4,7 +4,7 @@ import java.nio.{ByteBuffer, ByteOrder}
 
 import scala.util.Random
 
-import dev.firesteel.frame.{ByteReader, Frame}
+import dev.firesteel.format.{ByteReader, Frame, FrameKind}
 
 /** Damages a valid stream. */
 final class Mutations(stream: Array[Byte], random: Random) {
@@ -17,7 +17,7 @@ final class Mutations(stream: Array[Byte], random: Random) {
     while (in.remaining > 0) {
       val start = in.take(2)
       val head = in.count()
-      val batchBytes = if (Frame.hasBatch(stream(start + 1) & Frame.KindMask)) in.count() else 0
+      val batchBytes = if (FrameKind.of(stream(start + 1).toInt).hasBatch) in.count() else 0
       val end = in.take(head.toLong + Frame.ChecksumBytes) + head
       found += Sealed(end, start, end)
       val batch = in.take(batchBytes.toLong)

@@ -8,7 +8,7 @@ import java.util.concurrent.atomic.AtomicLong
 import java.util.regex.Pattern
 
 import dev.firesteel.bench.Generator
-import dev.firesteel.serializer.codec.{Fallbacks, Nesting}
+import dev.firesteel.serializer.core.StackGuard
 import org.apache.avro.SchemaBuilder
 import org.apache.avro.generic.{GenericDatumReader, GenericRecordBuilder}
 import org.apache.avro.io.DecoderFactory
@@ -72,11 +72,11 @@ class ObjectsSuite extends RoundTrips {
     for (text <- odd; length <- 0 to 130) survive(text.padTo(length, 'x'), Dog(text.padTo(length, 'x'), 1))
     // The same bytes, as Latin-1 and as UTF-16, in one dictionary.
     val twins = Seq.fill(50)(Seq("\u0013 ", "\u2013", null, "")).flatten
-    assert(recordsOf(bytesOf(twins.map(Dog(_, 0)), Purpose.Block), Purpose.Block) == twins.map(Dog(_, 0)))
+    assert(recordsOf(bytesOf(twins.map(Dog(_, 0)), StreamPurpose.Block), StreamPurpose.Block) == twins.map(Dog(_, 0)))
   }
 
   test("common records need no fallback") {
-    val before = Fallbacks.counts
+    val before = fallbackCounts
     val generator = new Generator(1)
     survive(
       generator.click(),
@@ -109,7 +109,7 @@ class ObjectsSuite extends RoundTrips {
       java.sql.Date.valueOf("2020-02-29"),
       new UUID(1, 2)
     )
-    assert(Fallbacks.counts == before)
+    assert(fallbackCounts == before)
   }
 
   test("fields keep their runtime class") {
@@ -186,7 +186,7 @@ class ObjectsSuite extends RoundTrips {
       new StructType().add("a", IntegerType).add("b", ArrayType(new StructType().add("c", DecimalType(9, 2))))
     val row = new GenericRowWithSchema(Array(1, Seq(Row(new java.math.BigDecimal("1.50")))), schema)
     for (copy <- copiesOf(row)) assert(copy == row && copy.schema == schema && copy.getAs[Int]("a") == 1)
-    assert(bytesOf(Seq.fill(5000)(row), Purpose.Block).length < 5000)
+    assert(bytesOf(Seq.fill(5000)(row), StreamPurpose.Block).length < 5000)
   }
 
   test("Avro, Hadoop and protobuf") {
@@ -224,9 +224,9 @@ class ObjectsSuite extends RoundTrips {
   }
 
   test("one odd field takes the fallback alone, and is counted") {
-    def counts = Fallbacks.counts.withDefaultValue(0L)
+    def counts = fallbackCounts.withDefaultValue(0L)
     val before = counts
-    bytesOf(Seq.fill(10)(Holder(new Shouter("a"))), Purpose.Block)
+    bytesOf(Seq.fill(10)(Holder(new Shouter("a"))), StreamPurpose.Block)
     assert(counts.filter { case (name, count) =>
       count != before(name)
     } == Map(classOf[Shouter].getName -> (before(classOf[Shouter].getName) + 10)))
@@ -259,11 +259,11 @@ class ObjectsSuite extends RoundTrips {
 
   test("nesting works up to the limit, and is refused past it") {
     def chain(length: Int) = (1 to length).foldLeft[Node](null)((next, label) => new Node(label, next))
-    for (copy <- copiesOf(chain(Nesting.MaxDepth))) {
-      assert(Iterator.iterate(copy)(_.next.asInstanceOf[Node]).takeWhile(_ != null).size == Nesting.MaxDepth)
+    for (copy <- copiesOf(chain(StackGuard.MaxDepth))) {
+      assert(Iterator.iterate(copy)(_.next.asInstanceOf[Node]).takeWhile(_ != null).size == StackGuard.MaxDepth)
     }
     assert(
-      intercept[java.io.IOException](instance.serialize[Any](chain(Nesting.MaxDepth + 1))).getMessage
+      intercept[java.io.IOException](instance.serialize[Any](chain(StackGuard.MaxDepth + 1))).getMessage
         .contains("nest deeper")
     )
     survive(List.range(0, 1000000))

@@ -2,8 +2,6 @@ package dev.firesteel.serializer
 
 import java.io.{ByteArrayOutputStream, IOException}
 
-import dev.firesteel.serializer.codec.Fallbacks
-
 /** Classes that no code can be generated for, and paths that fail. */
 class PathsSuite extends RoundTrips {
   private def copiesOfClass(name: String, compiled: Compiled) =
@@ -50,7 +48,7 @@ class PathsSuite extends RoundTrips {
     val odd =
       AwkwardObjects.all.filter(_.name.matches("writeObject drops.*|a resource.*|more hooks.*|values as keys.*"))
     assert(odd.size == 4)
-    for (awkward <- odd; before <- Seq(0, 3, 500); purpose <- Seq(Purpose.Stream, Purpose.Block)) {
+    for (awkward <- odd; before <- Seq(0, 3, 500); purpose <- Seq(StreamPurpose.Stream, StreamPurpose.Block)) {
       val usual = Seq.tabulate(before)(Dog("a", _))
       val out = new ByteArrayOutputStream
       val stream = instance.writer(out, purpose)
@@ -74,10 +72,10 @@ class PathsSuite extends RoundTrips {
 
   test("spark.firesteel.objects gives whole records to a stock serializer") {
     for (stock <- Seq("kryo", "java")) {
-      val before = Fallbacks.counts.getOrElse(classOf[Holder[_]].getName, 0L)
+      val before = fallbackCounts.getOrElse(classOf[Holder[_]].getName, 0L)
       val copies = copiesOf(Holder(new Shouter("a")), instanceWith("spark.firesteel.objects" -> stock))
       assert(copies.map(_.value.loud).toSet == Set(if (stock == "java") "A" else null))
-      assert(Fallbacks.counts(classOf[Holder[_]].getName) == before + 5)
+      assert(fallbackCounts(classOf[Holder[_]].getName) == before + 5)
     }
   }
 }

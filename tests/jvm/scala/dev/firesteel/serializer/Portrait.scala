@@ -5,7 +5,7 @@ import java.{util => ju}
 import scala.collection.mutable
 
 import com.google.common.collect.Multimap
-import dev.firesteel.serializer.codec.FieldCodecs
+import dev.firesteel.serializer.reflect.ClassFields
 import org.apache.avro.generic.IndexedRecord
 
 /** All that a program could see of a graph of [[RandomObjects]]: classes, values, order, sharing and look-ups. */
@@ -26,7 +26,7 @@ final class Portrait(root: AnyRef) {
   }
 
   private def ofInstance(instance: AnyRef): String = {
-    val fields = FieldCodecs.lineage(instance.getClass).flatMap(FieldCodecs.instanceFields)
+    val fields = ClassFields.lineage(instance.getClass).flatMap(ClassFields.instanceFields)
     fields.foreach(_.setAccessible(true))
     val name = s"${instance.getClass.getName}#${fields.head.get(instance)}"
     if (!instances.containsKey(instance)) {

@@ -9,7 +9,7 @@ import scala.util.Random
 
 import com.google.common.{collect => guava}
 import dev.firesteel.serializer.AwkwardObjects.filled
-import dev.firesteel.serializer.codec.FieldCodecs
+import dev.firesteel.serializer.reflect.ClassFields
 import org.apache.avro.SchemaBuilder
 import org.apache.avro.generic.GenericData
 import org.apache.avro.util.Utf8
@@ -54,7 +54,7 @@ final class RandomObjects(random: Random, classes: Seq[Class[_]]) {
     val cls = oneOf(classes: _*)
     val made = cls.getConstructor(classOf[Int]).newInstance(Int.box(instances.size + 1)).asInstanceOf[AnyRef]
     instances += made
-    for (field <- FieldCodecs.lineage(cls).flatMap(FieldCodecs.instanceFields) if "ft".contains(field.getName.head)) {
+    for (field <- ClassFields.lineage(cls).flatMap(ClassFields.instanceFields) if "ft".contains(field.getName.head)) {
       field.setAccessible(true)
       field.set(
         made,

@@ -16,20 +16,22 @@ abstract class RoundTrips extends AnyFunSuite {
     new FiresteelSerializer(conf).newInstance().asInstanceOf[FiresteelInstance]
   }
 
+  final def fallbackCounts: Map[String, Long] = SerializerContext.Standalone.fallbacks.totals
+
   lazy val instance: FiresteelInstance = instanceWith()
 
-  final def bytesOf(records: Seq[Any], purpose: Purpose, through: FiresteelInstance = instance): Array[Byte] = {
+  final def bytesOf(records: Seq[Any], purpose: StreamPurpose, through: FiresteelInstance = instance): Array[Byte] = {
     val out = new ByteArrayOutputStream
     through.writer(out, purpose).writeAll(records.iterator).close()
     out.toByteArray
   }
 
-  final def recordsOf(bytes: Array[Byte], purpose: Purpose, through: FiresteelInstance = instance): Vector[Any] =
+  final def recordsOf(bytes: Array[Byte], purpose: StreamPurpose, through: FiresteelInstance = instance): Vector[Any] =
     through.reader(new ByteArrayInputStream(bytes), purpose).asIterator.toVector
 
   /** As a single value, and twice each from a row frame and from a column batch. */
   final def copiesOf[T](value: T, through: FiresteelInstance = instance): Seq[T] = {
-    val streamed = Seq(Purpose.Stream, Purpose.Block).flatMap { purpose =>
+    val streamed = Seq(StreamPurpose.Stream, StreamPurpose.Block).flatMap { purpose =>
       val records = recordsOf(bytesOf(Seq[Any](value, 7, value), purpose, through), purpose, through)
       assert(records.size == 3 && records(1) == 7)
       Seq(records(0), records(2))

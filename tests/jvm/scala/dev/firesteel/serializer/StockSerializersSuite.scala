@@ -5,7 +5,7 @@ import scala.util.Random
 import scala.util.control.NonFatal
 
 import dev.firesteel.Seeds
-import dev.firesteel.serializer.codec.FieldCodecs
+import dev.firesteel.serializer.reflect.ClassFields
 import org.apache.commons.lang3.exception.ExceptionUtils
 import org.apache.spark.SparkConf
 import org.apache.spark.serializer.{JavaSerializer, KryoSerializer, Serializer}
@@ -45,7 +45,7 @@ class StockSerializersSuite extends RoundTrips {
       val original = new Portrait(graph).text
       val carriers = stock.collect { case (name, by) if isCarried(graph, original, by) => name }.mkString(" and ")
       if (carriers.nonEmpty) requireCarried(graph, original) {
-        val used = classes.filter(cls => original.contains(cls.getName + "#")).flatMap(FieldCodecs.lineage).distinct
+        val used = classes.filter(cls => original.contains(cls.getName + "#")).flatMap(ClassFields.lineage).distinct
         s"With FIRESTEEL_FIRST_SEED=$seed, $carriers can carry\n$original\n${used.map(cls => sources.toMap.apply(cls.getName)).mkString("\n")}"
       }
       if (carriers.isEmpty) "neither" else carriers

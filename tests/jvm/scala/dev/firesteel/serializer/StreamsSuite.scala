@@ -18,9 +18,9 @@ class StreamsSuite extends RoundTrips {
     val records = clicks(30000)
     val sizes = for (mode <- Seq("none", "auto", "zstd")) yield {
       val through = instanceWith("spark.firesteel.compression" -> mode)
-      assert(recordsOf(bytesOf(records, Purpose.Stream, through), Purpose.Stream) == records)
-      val block = bytesOf(records, Purpose.Block, through)
-      assert(recordsOf(block, Purpose.Block) == records)
+      assert(recordsOf(bytesOf(records, StreamPurpose.Stream, through), StreamPurpose.Stream) == records)
+      val block = bytesOf(records, StreamPurpose.Block, through)
+      assert(recordsOf(block, StreamPurpose.Block) == records)
       block.length
     }
     assert(sizes(0) > sizes(1) * 2 && sizes(1) > sizes(2))
@@ -35,7 +35,7 @@ class StreamsSuite extends RoundTrips {
       stream.writeObject(reused)
     }
     stream.flush()
-    val read = recordsOf(out.toByteArray, Purpose.Stream).collect { case node: Node =>
+    val read = recordsOf(out.toByteArray, StreamPurpose.Stream).collect { case node: Node =>
       node.label -> node.next.asInstanceOf[Array[Int]](0)
     }
     assert(read == (0 until 1000).map(n => n -> -n))
@@ -77,7 +77,7 @@ class StreamsSuite extends RoundTrips {
       intercept[NotSerializableException](instance.serialize(Holder(List(new Node(1, JavaSamples.plainAdder(1))))))
     assert(lambda.getMessage.contains("Holder.value[*].next"))
     survive(Dog("a", 1))
-    for (purpose <- Seq(Purpose.Stream, Purpose.Block); before <- Seq(0, 3, 500)) {
+    for (purpose <- Seq(StreamPurpose.Stream, StreamPurpose.Block); before <- Seq(0, 3, 500)) {
       val out = new ByteArrayOutputStream
       val stream = instance.writer(out, purpose).writeAll(Iterator.fill[Any](before)(("a", Fish)))
       val failure = intercept[IOException](stream.writeObject(("b", new Unwilling)))
@@ -88,18 +88,18 @@ class StreamsSuite extends RoundTrips {
   }
 
   test("a stream cut anywhere is an error, never a quiet end") {
-    for ((purpose, count) <- Seq(Purpose.Stream -> 3, Purpose.Stream -> 140, Purpose.Block -> 3)) {
+    for ((purpose, count) <- Seq(StreamPurpose.Stream -> 3, StreamPurpose.Stream -> 140, StreamPurpose.Block -> 3)) {
       val bytes = bytesOf(Seq.tabulate(count)(Dog("name", _)), purpose)
-      for (length <- (if (purpose == Purpose.Block) 0 else 1) until bytes.length) {
+      for (length <- (if (purpose == StreamPurpose.Block) 0 else 1) until bytes.length) {
         assert(!intercept[IOException](recordsOf(bytes.take(length), purpose)).isInstanceOf[EOFException])
       }
     }
   }
 
   test("any flipped bit is an error") {
-    val bytes = bytesOf(clicks(5), Purpose.Block) ++ bytesOf(clicks(2), Purpose.Stream)
+    val bytes = bytesOf(clicks(5), StreamPurpose.Block) ++ bytesOf(clicks(2), StreamPurpose.Stream)
     for (at <- bytes.indices; bit <- 0 until 8) {
-      intercept[IOException](recordsOf(bytes.updated(at, (bytes(at) ^ 1 << bit).toByte), Purpose.Stream))
+      intercept[IOException](recordsOf(bytes.updated(at, (bytes(at) ^ 1 << bit).toByte), StreamPurpose.Stream))
     }
   }
 

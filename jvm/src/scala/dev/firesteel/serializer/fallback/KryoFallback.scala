@@ -4,7 +4,8 @@ import java.lang.ref.WeakReference
 import java.util.concurrent.atomic.AtomicReference
 
 import com.esotericsoftware.kryo.Kryo
-import dev.firesteel.serializer.codec.{Paths, Reflectively}
+import dev.firesteel.serializer.reflect.TryReflection
+import dev.firesteel.serializer.types.WritePaths
 import org.apache.avro.generic.GenericData
 import org.apache.spark.SparkConf
 import org.apache.spark.serializer.KryoSerializer
@@ -17,9 +18,9 @@ private[firesteel] final class KryoFallback(settings: Map[String, String]) {
   private val hasRegistrator = settings.get(RegistratorKey).exists(_.trim.nonEmpty)
   private val hasAvroSchemas = settings.keys.exists(_.startsWith("avro.schema."))
 
-  // Weak, because a Kryo holds on to its loader and to every class that it has met.
+  // One for each thread, as Kryo demands. Weak, because a Kryo holds on to its loader and to every class that it has met.
   private val sharing, alone = ThreadLocal.withInitial[WeakReference[KryoWorker]](() => new WeakReference(null))
-  private var registrators = new WeakReference[Registrators](null)
+  private var registrators = new WeakReference[RegistratorChanges](null)
 
   // The answers outlive the Kryos that gave them, which are slow to build.
   @volatile private var references: Option[Boolean] = None
@@ -63,12 +64,12 @@ private[firesteel] final class KryoFallback(settings: Map[String, String]) {
 
   // Hooks write parts that the user had no reason to register.
   private def isHandedBack(cls: Class[_], loader: ClassLoader): Boolean =
-    !registrationRequired && !hasAvroSchemaFor(cls) && Reflectively(Paths.isBeyondKryo(cls))
+    !registrationRequired && !hasAvroSchemaFor(cls) && TryReflection(WritePaths.isBeyondKryo(cls))
       .contains(true) && !isCustomised(cls, loader)
 
-  private def ask(loader: ClassLoader)(question: Registrators => Boolean): Boolean = synchronized {
+  private def ask(loader: ClassLoader)(question: RegistratorChanges => Boolean): Boolean = synchronized {
     val known = Option(registrators.get).filter(_.loader eq loader).getOrElse {
-      new Registrators(newKryo(settings, loader), newKryo(settings - RegistratorKey, loader), loader)
+      new RegistratorChanges(newKryo(settings, loader), newKryo(settings - RegistratorKey, loader), loader)
     }
     registrators = new WeakReference(known)
     question(known)

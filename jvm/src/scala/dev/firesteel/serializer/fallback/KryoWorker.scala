@@ -2,7 +2,7 @@ package dev.firesteel.serializer.fallback
 
 import com.esotericsoftware.kryo.Kryo
 import com.esotericsoftware.kryo.io.{Input, Output}
-import dev.firesteel.serializer.codec.{Sink, Source}
+import dev.firesteel.serializer.core.{LaneSink, LaneSource, StreamKryo}
 
 /** One thread's Kryo.
   *
@@ -14,7 +14,7 @@ private[firesteel] final class KryoWorker(
     val loader: ClassLoader,
     sharesObjects: Boolean,
     isHandedBack: Class[_] => Boolean
-) {
+) extends StreamKryo {
   private[this] var kryo: Kryo = _
   private[this] val references = new RecordReferences
   private[this] val output = new Output(256, -1)
@@ -28,7 +28,7 @@ private[firesteel] final class KryoWorker(
 
   def requireRegistered(cls: Class[_]): Unit = built.getRegistration(cls): Unit
 
-  def write(sink: Sink, value: AnyRef): Unit =
+  override def write(sink: LaneSink, value: AnyRef): Unit =
     if (user != null && (user ne sink.context)) nested.write(sink, value)
     else {
       // The same stream comes back here when Kryo hands it a part that holds another of Kryo's objects.
@@ -36,19 +36,19 @@ private[firesteel] final class KryoWorker(
       out.clear()
       workFor(sink.context) {
         references.beginWriting(sink.context, value)
-        kryo.writeObject(out, value, HandBack.ownSerializer(kryo, value.getClass))
+        kryo.writeObject(out, value, HandBackSerializer.ownSerializer(kryo, value.getClass))
       }
       sink.putBlob(0, out.getBuffer, out.position)
     }
 
-  def read(source: Source, cls: Class[_]): AnyRef =
+  override def read(source: LaneSource, cls: Class[_]): AnyRef =
     if (user != null && (user ne source.context)) nested.read(source, cls)
     else {
       val in = if (user == null) input else new Input
       in.setBuffer(source.getBlob(0))
       workFor(source.context) {
         references.beginReading(source.context, cls)
-        kryo.readObject(in, cls, HandBack.ownSerializer(kryo, cls)).asInstanceOf[AnyRef]
+        kryo.readObject(in, cls, HandBackSerializer.ownSerializer(kryo, cls)).asInstanceOf[AnyRef]
       }
     }
 
@@ -59,7 +59,7 @@ private[firesteel] final class KryoWorker(
       fresh.setAutoReset(true)
       if (sharesObjects) {
         fresh.setReferenceResolver(references)
-        HandBack.install(fresh, references, isHandedBack)
+        HandBackSerializer.install(fresh, references, isHandedBack)
       }
       kryo = fresh
     }

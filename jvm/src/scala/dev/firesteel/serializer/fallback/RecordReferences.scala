@@ -2,7 +2,7 @@ package dev.firesteel.serializer.fallback
 
 import com.esotericsoftware.kryo.util.Util
 import com.esotericsoftware.kryo.{Kryo, ReferenceResolver}
-import dev.firesteel.serializer.codec.{ReadContext, SeenObjects, WriteContext}
+import dev.firesteel.serializer.core.{ReadContext, SeenObjects, WriteContext}
 
 /** Makes Kryo number objects as the record around it does, so that either can refer to the other's. */
 private[fallback] final class RecordReferences extends ReferenceResolver {

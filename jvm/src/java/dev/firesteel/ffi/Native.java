@@ -1,0 +1,118 @@
+package dev.firesteel.ffi;
+
+import java.io.IOException;
+
+/**
+ * Internal. The exports of libfiresteel.
+ *
+ * <p>Stores, drafts and leases are handles. Using a stale one throws an {@link IOException}, and
+ * giving one up twice is harmless. Damaged data throws a {@link java.io.StreamCorruptedException}.
+ */
+public final class Native {
+  public static final int ABI_VERSION = 2;
+
+  private Native() {}
+
+  static native int abiVersion();
+
+  /**
+   * Encodes a batch into {@code out[0]}, which is replaced if too short, and returns its length.
+   *
+   * @param layout four slots a column: kind, index in the batch, values, dictionary entries or -1
+   * @param arrays four slots a column: values or offsets, text, dictionary codes, the codec's memo
+   */
+  static native int encode(int[] layout, Object[] arrays, int compression, Object[] out)
+      throws IOException;
+
+  /** Decodes the columns that {@code layout} names, replacing any array that is too short. */
+  static native void decodeBytes(byte[] source, int from, int length, int[] layout, Object[] arrays)
+      throws IOException;
+
+  /** As {@link #decodeBytes}, from a block in place. */
+  static native void decodeBlock(
+      long store, long lease, long offset, int length, int[] layout, Object[] arrays)
+      throws IOException;
+
+  /** Throws unless every column of a batch has its checksum. */
+  static native void checkBytes(byte[] source, int from, int length) throws IOException;
+
+  /** As {@link #checkBytes}, in a block, and for only {@code columns} if any are given. */
+  static native void checkBlock(long store, long lease, long offset, int length, int[] columns)
+      throws IOException;
+
+  static native long openStore(long budget);
+
+  static native void closeStore(long store);
+
+  /** Fills {@code out} with memory bytes, blocks, mapped bytes, mappings and handles. */
+  static native void usage(long store, long[] out);
+
+  /** What a draft occupies once there is room for {@code length} bytes. */
+  static native long capacityFor(long length);
+
+  static native long begin(long store) throws IOException;
+
+  /** Makes room for {@code length} bytes in all, unless the budget or the OS refuses. */
+  static native boolean reserve(long store, long draft, long length) throws IOException;
+
+  static native void append(long store, long draft, byte[] source, int from, int length)
+      throws IOException;
+
+  static native void discard(long store, long draft);
+
+  /** Returns a lease. The checksums of a block that is not {@code trusted} are always verified. */
+  static native long seal(long store, long draft, boolean trusted) throws IOException;
+
+  /** {@code whole} asks the kernel to read ahead. */
+  static native long map(long store, String path, long length, boolean whole) throws IOException;
+
+  /** Queues a block to be written to a file. Returns a ticket, or 0 if the queue is full. */
+  static native long writeAhead(long store, long lease, String path) throws IOException;
+
+  /** Ends that write. Returns whether the file is whole and wanted; if not, it is gone. */
+  static native boolean settle(long store, long ticket, boolean wanted);
+
+  static native long share(long store, long lease) throws IOException;
+
+  static native void release(long store, long lease);
+
+  static native long footprint(long store, long lease) throws IOException;
+
+  static native void read(long store, long lease, long offset, byte[] target, int from, int length)
+      throws IOException;
+
+  // A ranking knows a block as its RDD's id in the high half of a long, and its partition in the
+  // low. An exit is 0 for a loss, 1 for a write to disk, and 2 for a file that is written already.
+
+  static native long openRanking(boolean byValue);
+
+  static native void closeRanking(long ranking);
+
+  static native void setPriority(long ranking, int dataset, int priority);
+
+  static native void touch(long ranking, long block);
+
+  /** {@code nanos} is negative if the block was computed elsewhere. */
+  static native void admit(long ranking, long block, long bytes, long nanos, int exit, int group);
+
+  static native void setExit(long ranking, long block, int exit);
+
+  static native void leave(long ranking, long block);
+
+  static native void forget(long ranking, int dataset);
+
+  /**
+   * @param block the newcomer, or -1 for execution, or -2 for the blocks to write ahead
+   * @param cost its nanoseconds for each byte so far, or negative
+   * @param group the only one that it may take from, or -1
+   */
+  static native long[] victims(
+      long ranking,
+      long block,
+      float cost,
+      int exit,
+      int group,
+      long bytes,
+      long[] busy,
+      boolean diskHasRoom);
+}

@@ -1,0 +1,66 @@
+package dev.firesteel.advisor
+
+import scala.collection.mutable.ArrayBuffer
+
+import org.apache.spark.sql.catalyst.InternalRow
+import org.apache.spark.sql.types.DataType
+import dev.firesteel.conf.Compression
+import dev.firesteel.serializer.FiresteelCachedBatch
+import dev.firesteel.sql.scan.{CachedBatchReader, SelectedColumn}
+import dev.firesteel.sql.write.CachedBatchWriter
+
+/** What caching the first rows of a partition would take.
+  *
+  * @param startNanos until the first row, which a partition pays once however long it is
+  */
+private[firesteel] final case class PartitionSample(
+    rows: Long,
+    isWhole: Boolean,
+    bytes: Long,
+    startNanos: Long,
+    computeNanos: Long,
+    writeNanos: Long,
+    readNanos: Long
+)
+
+private[firesteel] object PartitionSample {
+  private val Batches = 6
+  private val MostRawBytes = 24L << 20
+  private val LongestNanos = 5e9.toLong
+
+  def apply(open: () => Iterator[InternalRow], types: Seq[DataType], maxRows: Int, compression: Compression): PartitionSample = {
+    val (input, openNanos) = timed(open())
+    val startNanos = openNanos + timed(input.hasNext)._2
+    // Only a first pass can tell how many rows make a few batches.
+    val (rows, begun) = (ArrayBuffer.empty[InternalRow], System.nanoTime)
+    var (computeNanos, rawBytes, mark) = (0L, 0L, begun)
+    val taken = new Iterator[InternalRow] {
+      override def hasNext: Boolean = {
+        mark = System.nanoTime
+        rawBytes < MostRawBytes && mark - begun < LongestNanos && input.hasNext
+      }
+
+      override def next(): InternalRow = {
+        val row = input.next()
+        computeNanos += System.nanoTime - mark
+        rows += row.copy()
+        row
+      }
+    }
+    def write(source: Iterator[InternalRow]) = new CachedBatchWriter(types, maxRows, compression).fromRows(source)
+    write(taken).take(Batches).foreach(rawBytes += _.sizeInBytes)
+
+    // The best of three, since the code is not compiled yet.
+    val writes = Seq.fill(3)(timed(write(rows.iterator).toVector))
+    val batches = writes.head._1
+    val reader = new CachedBatchReader(SelectedColumn.all(types))
+    val readNanos = Seq.fill(3)(timed(batches.foreach(reader.decodeWhole))._2).min
+    val bytes = batches.map(_.asInstanceOf[FiresteelCachedBatch].columns.length.toLong).sum
+    PartitionSample(rows.size.toLong, !input.hasNext, bytes, startNanos, computeNanos, writes.map(_._2).min, readNanos)
+  }
+
+  private def timed[T](work: => T): (T, Long) = {
+    val start = System.nanoTime
+    (work, System.nanoTime - start)
+  }
+}

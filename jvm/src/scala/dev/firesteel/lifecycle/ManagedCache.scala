@@ -1,0 +1,48 @@
+package dev.firesteel.lifecycle
+
+/** A cache, as those who decide on its release see it. The ledger's entries implement it. */
+private[firesteel] abstract class ManagedCache {
+
+  // Only the releaser changes these three.
+  @volatile var scopeName: Option[String] = None
+  @volatile var openScopes: Int = 0
+  @volatile var runningJobs: Int = 0
+
+  def id: Long
+  def givenName: Option[String]
+  def name: String
+
+  /** By `System.nanoTime`. */
+  def lastUse: Long
+  def isPinned: Boolean
+  def isDataFrame: Boolean
+
+  /** Its blocks are the only copy, so nothing but the user's own call may release it. */
+  def isLocalCheckpoint: Boolean
+
+  /** The ids of the `releasing` blocks that were open when it was made. */
+  def releasingBlocks: Seq[String]
+
+  /** Takes Spark's locks. */
+  def release(): Unit
+}
+
+/** The caches that exist. The ledger implements it. */
+private[firesteel] trait CacheDirectory {
+
+  /** The oldest first. */
+  def caches: Seq[ManagedCache]
+  def isLive(cache: ManagedCache): Boolean
+
+  /** Catches up with Spark SQL's cache manager, which posts no events. */
+  def refreshDataFrames(): Unit
+}
+
+/** The cache of one RDD or Dataset, which comes and goes. */
+private[firesteel] trait CacheLookup {
+  def find(): Option[ManagedCache]
+  def isFull: Boolean
+}
+
+/** A SQL query, or else one stage of a job. */
+private[firesteel] final case class CacheReader(isQuery: Boolean, id: Long)

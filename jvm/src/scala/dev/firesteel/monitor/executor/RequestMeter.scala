@@ -1,0 +1,94 @@
+package dev.firesteel.monitor.executor
+
+import java.lang.management.ManagementFactory
+
+import dev.firesteel.ffi.CodecWork
+import dev.firesteel.store.RequestObserver
+import org.apache.spark.storage.RDDBlockId
+
+/** Measures one request for a cached partition. */
+private final class RequestMeter(id: RDDBlockId, isDataFrame: Boolean) extends RequestObserver {
+  private var isMiss = false
+  private var isDelivered = false
+  private var writer: Option[WriteTimer[_]] = None
+  private var reader: Option[ReadTimer[_]] = None
+
+  // Both leave out the requests for other caches that the computation makes.
+  private var nanos = 0L
+  private var encodeNanos = 0L
+  private var rawBytes = 0L
+
+  /** Objects that pile up on the heap make the collector's work, so its pauses count as writing. */
+  private var pauseMillis = 0L
+
+  override def during[T](outer: Option[RequestObserver])(request: => T): T = {
+    val work = CodecWork.current
+    val (start, encodedBefore) = (System.nanoTime, work.encodeNanos)
+    work.blockRawBytes = 0
+    try {
+      val outcome = request
+      isDelivered = true
+      outcome
+    } finally {
+      val (took, encoded) = (System.nanoTime - start, work.encodeNanos - encodedBefore)
+      charge(took, encoded)
+      if (isMiss) outer.collect { case meter: RequestMeter => meter.charge(-took, -encoded) }
+      rawBytes = work.blockRawBytes
+      work.blockRawBytes = 0
+    }
+  }
+
+  override def computing(compute: () => Iterator[Any]): Iterator[Any] = {
+    isMiss = true
+    writer = None
+    pauseMillis = RequestMeter.collectionMillis
+    val records = compute()
+    if (writer.isEmpty) computed(records) else records
+  }
+
+  /** Objects on the heap cost nothing to read. */
+  override def reading(records: Iterator[Any], areObjects: Boolean): Iterator[Any] = {
+    val timer = new ReadTimer(records)
+    reader = Some(timer)
+    pauseMillis = if (isMiss && areObjects && !isDataFrame) RequestMeter.collectionMillis - pauseMillis else 0
+    if (areObjects && !isDataFrame) records else timer
+  }
+
+  def result: Option[BlockRequestMetrics] = Some(this).filter(_ => isMiss || isDelivered).map { _ =>
+    val readNanos = reader.filter(_.isUsed).fold(0L)(_.nanos) + (if (isMiss) 0 else nanos)
+    val buildNanos = if (isMiss && reader.nonEmpty) math.max(nanos, 1) else 0
+    val writeNanos = math.min(writer.fold(0L)(_.nanos) + encodeNanos + pauseMillis * 1000000, buildNanos)
+    val isProbe = isDataFrame && reader.exists(!_.isUsed)
+    BlockRequestMetrics(
+      id.rddId,
+      id.splitIndex,
+      isMiss,
+      isDelivered,
+      isProbe,
+      readNanos,
+      buildNanos,
+      writeNanos,
+      rawBytes
+    )
+  }
+
+  private def charge(took: Long, encoded: Long): Unit = {
+    nanos += took
+    encodeNanos += encoded
+  }
+
+  override def computed[T](records: Iterator[T]): Iterator[T] = {
+    val timer = new WriteTimer(records)
+    writer = Some(timer)
+    timer
+  }
+}
+
+private object RequestMeter {
+
+  private val collectors = ManagementFactory.getGarbageCollectorMXBeans
+
+  // A concurrent collector's cycles are no pauses.
+  private def collectionMillis: Long =
+    collectors.stream.filter(!_.getName.contains("Cycles")).mapToLong(_.getCollectionTime).sum
+}

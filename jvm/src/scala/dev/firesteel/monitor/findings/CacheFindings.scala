@@ -1,0 +1,183 @@
+package dev.firesteel.monitor.findings
+
+import org.apache.spark.SparkConf
+import dev.firesteel.conf.Settings
+import dev.firesteel.monitor.ledger.{CacheEntry, CacheRow, ExecutorRow}
+import dev.firesteel.util.HumanFormat
+
+/** What is wrong with the caches that exist. docs/monitoring.md gives the rules. */
+private[monitor] final class CacheFindings(conf: SparkConf, executors: Seq[ExecutorRow], checkSources: Boolean) {
+  import HumanFormat._
+
+  private val minSeconds = Settings.MinTime(conf).toMillis / 1e3
+  private val minBytes = Settings.MinSize(conf)
+  private val leastHitRate = Settings.HitRate(conf)
+  private val unreadShare = Settings.UnreadShare(conf)
+
+  def of(caches: Seq[(CacheEntry, CacheRow)]): Seq[Finding] = {
+    val open = caches.filterNot(_._1.data.isLocalCheckpoint)
+    val leaks =
+      open.filter(_._1.openScopes == 0).groupBy(pair => lineOf(pair._1)).values.toList.filter(isLeak).sortBy(_.head._2.id)
+    // A leak's one fix mends whatever else is wrong with its caches.
+    val leaked = leaks.flatten.map(_._1).toSet
+    leaks.map(leak) ++ open.filterNot(pair => leaked(pair._1)).flatMap { case (cache, row) =>
+      new Checks(cache, row).all
+    }
+  }
+
+  // A shell's lines are numbered anew for each command.
+  private def lineOf(cache: CacheEntry) =
+    cache.origin.site
+      .filterNot(_.matches("<(console|stdin|string)>.*"))
+      .getOrElse(s"${cache.origin.site} ${cache.data.shape}")
+
+  private def leftBehind(caches: Seq[(CacheEntry, CacheRow)]) = {
+    val newest = caches.map(_._1.origin.nanoTime).max
+    // Those that were never read may all be about to be.
+    caches.filter { case (cache, row) => cache.lastUse < newest && row.misses > 0 }
+  }
+
+  private def isLeak(caches: Seq[(CacheEntry, CacheRow)]) =
+    leftBehind(caches).size + 1 >= math.max(Settings.LeakCaches(conf), 2)
+
+  private def leak(caches: Seq[(CacheEntry, CacheRow)]): Finding = {
+    val (newest, left) = (caches.last._2, leftBehind(caches).map(_._2))
+    val held = left.map(_.bytes).sum
+    Finding(
+      FindingKind.Leak,
+      newest.name,
+      newest.callSite,
+      s"This line has made ${caches.size} caches. ${left.size} of them, with ${bytes(held)}, have not been read since the newest was made.",
+      "Unpersist each once its successor is filled, as keep_last() does.",
+      Map("caches" -> caches.size, "left_behind" -> left.size, "bytes" -> held)
+    )
+  }
+
+  private final class Checks(cache: CacheEntry, row: CacheRow) {
+    private val level = cache.data.level
+    private val rereadRate = row.hits.toDouble / math.max(row.hits + row.recomputes, 1).toDouble
+    private val isThrashing = row.recomputes > 0 && rereadRate < leastHitRate
+    private val isAtRest = cache.runningJobs == 0
+
+    def all: Seq[Finding] = (storedTwice.orElse(use) ++ wrongLevel ++ unreadColumns ++ stale).toList
+
+    private def found(kind: String, message: String, fix: String, evidence: (String, Any)*) =
+      Some(Finding(kind, row.name, row.callSite, message, fix, evidence.toMap))
+
+    private def use: Option[Finding] =
+      if (isThrashing) {
+        val causes = row.evictedBy.toList.sortBy(-_._2).map(_._1)
+        found(
+          FindingKind.Thrashing,
+          s"Only ${percent(rereadRate)} of its repeated reads were hits: ${plural(row.recomputes, "partition")} had to be computed again." +
+            (if (causes.isEmpty) "" else s" It was evicted by ${some(causes)}."),
+          "Give it a level with disk or a priority, cache less beside it, or raise spark.firesteel.memory.",
+          "hits" -> row.hits,
+          "recomputes" -> row.recomputes,
+          "evicted_by" -> row.evictedBy
+        )
+      } else if (!isAtRest) None
+      else if (row.hits + row.misses == 0) {
+        found(
+          FindingKind.NeverFilled,
+          "It is marked for caching, but no action has read it.",
+          "Remove the call, or move it before the actions.",
+          "idle_seconds" -> row.idleSeconds
+        )
+      } else if (row.partitions.exists(row.cachedPartitions < _)) {
+        found(
+          FindingKind.PartlyFilled,
+          s"Only ${row.cachedPartitions} of its ${row.partitions.get} partitions are cached.",
+          if (row.misses < row.partitions.get)
+            "Fill it with count(). Actions such as take() and show() read only a part."
+          else "The rest did not fit, or were lost. Give it a level with disk, or raise spark.firesteel.memory.",
+          "cached_partitions" -> row.cachedPartitions,
+          "partitions" -> row.partitions.get
+        )
+      } else if (row.hits == 0) {
+        found(
+          FindingKind.NeverReused,
+          s"It holds ${bytes(row.bytes)}, and has had no hit since it was filled.",
+          "Remove the call, unless a later action reads it.",
+          "bytes" -> row.bytes,
+          "idle_seconds" -> row.idleSeconds
+        )
+      } else if (row.savedSeconds < 0 && -row.savedSeconds >= minSeconds) {
+        found(
+          FindingKind.NegativeReturn,
+          s"Writing and reading it have taken ${seconds(-row.savedSeconds)} more than its ${plural(row.hits, "hit")} saved.",
+          "Remove the call: this data is cheap to compute.",
+          "saved_seconds" -> row.savedSeconds
+        )
+      } else None
+
+    private def storedTwice: Option[Finding] =
+      if (row.bytes == 0 || !(cache.isCheckpointed || cache.data.isAlsoCheckpointed)) None
+      else
+        found(
+          FindingKind.StoredTwice,
+          s"It is checkpointed, and also holds ${bytes(row.bytes)} as a cache.",
+          "Unpersist it once the checkpoint is written.",
+          "bytes" -> row.bytes
+        )
+
+    private def wrongLevel: Option[Finding] = {
+      def instead(better: String, why: String) = found(
+        FindingKind.WrongLevel,
+        s"It is at ${row.level}, but $why.",
+        s"Use $better.",
+        "level" -> row.level,
+        "better" -> better
+      )
+      val (objects, pool) = (
+        if (cache.data.isDataFrame || !level.deserialized) 0 else row.memoryBytes - row.nativeBytes,
+        executors.map(_.poolBytes).sum
+      )
+      val freePool = pool - executors.map(_.poolUsedBytes).sum
+      val isReread = row.hits >= 2L * row.cachedPartitions
+      if (!level.useDisk && row.recomputes > 0 && row.partitions.exists(row.cachedPartitions < _)) {
+        instead(
+          "MEMORY_AND_DISK_SER",
+          s"does not fit, and ${plural(row.recomputes, "partition")} had to be computed again"
+        )
+      } else if (row.bytes < minBytes) None
+      else if (level.replication > executors.size)
+        instead(row.level.replaceAll("_\\d+$", ""), s"the application has ${plural(executors.size.toLong, "executor")}")
+      else if (level.useOffHeap && pool == 0)
+        instead("MEMORY_AND_DISK_SER", "there is no off-heap memory, so it is all on disk")
+      else if (objects > 0 && pool > 0 && (row.diskBytes > 0 || objects > executors.map(_.heapBytes).sum / 2)) {
+        instead(
+          "MEMORY_AND_DISK_SER",
+          s"its objects take ${bytes(objects)} of the heap, for which there is little room"
+        )
+      } else if (!level.useMemory && isReread && row.diskBytes < freePool / 2) {
+        instead("MEMORY_AND_DISK_SER", s"is read often, and the pool has ${bytes(freePool)} free")
+      } else None
+    }
+
+    private def unreadColumns: Option[Finding] = {
+      val (all, unread) = (cache.data.columns, cache.data.columns.filterNot(cache.columnsRead))
+      if (
+        !isAtRest || row.hits == 0 || row.bytes < minBytes || cache.columnsRead.isEmpty || unread.isEmpty || unread.size < all.size * unreadShare
+      ) None
+      else
+        found(
+          FindingKind.UnreadColumns,
+          s"No query has read ${unread.size} of its ${all.size} columns: ${some(unread)}.",
+          "Select the others before caching.",
+          "columns" -> unread
+        )
+    }
+
+    private def stale: Option[Finding] =
+      cache.firstFillMillis.filter(_ => checkSources).map(cache.data.changedSources).filter(_.nonEmpty).flatMap {
+        files =>
+          found(
+            FindingKind.Stale,
+            s"Files under it have changed since it was filled: ${some(files)}.",
+            "Unpersist it, and read the source again.",
+            "files" -> files.take(100)
+          )
+      }
+  }
+}

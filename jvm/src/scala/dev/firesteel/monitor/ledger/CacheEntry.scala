@@ -1,0 +1,123 @@
+package dev.firesteel.monitor.ledger
+
+import scala.collection.mutable
+import dev.firesteel.lifecycle.{CacheReader, ManagedCache}
+import dev.firesteel.monitor.executor.BlockRequestMetrics
+import dev.firesteel.monitor.repeats.Step
+
+/** Times are task time, summed over executors. `avoidedNanos` is the computing that hits made needless. */
+private[firesteel] final case class CacheCounts(
+    hits: Long = 0,
+    misses: Long = 0,
+    recomputes: Long = 0,
+    evictions: Long = 0,
+    buildNanos: Long = 0,
+    costNanos: Long = 0,
+    avoidedNanos: Long = 0
+) {
+  def +(more: CacheCounts): CacheCounts = CacheCounts(
+    hits + more.hits,
+    misses + more.misses,
+    recomputes + more.recomputes,
+    evictions + more.evictions,
+    buildNanos + more.buildNanos,
+    costNanos + more.costNanos,
+    avoidedNanos + more.avoidedNanos
+  )
+
+  def hitRate: Double = hits.toDouble / math.max(hits + misses, 1).toDouble
+  def savedSeconds: Double = (avoidedNanos - costNanos) / 1e9
+}
+
+/** One cache in the ledger, whose lock guards every change. Reports read it without that lock. */
+private[firesteel] final class CacheEntry(val id: Long, val origin: CacheOrigin, first: PersistedData) extends ManagedCache {
+  @volatile var data: PersistedData = first
+  @volatile var rdd: Option[Int] = None
+  @volatile var counts: CacheCounts = CacheCounts()
+  @volatile var evictedBy: Map[String, Long] = Map.empty
+  @volatile var partitions: Option[Int] = None
+  @volatile var lastUse: Long = origin.nanoTime
+  @volatile var firstFillMillis: Option[Long] = None
+
+  /** Who last computed a partition for the first time, and what filling a DataFrame computes. */
+  @volatile var filler: Option[CacheReader] = None
+  @volatile var fillSteps: Seq[Step] = Nil
+
+  @volatile var isPinned: Boolean = false
+  @volatile var isCheckpointed: Boolean = false
+  @volatile var columnsRead: Set[String] = Set.empty
+
+  private val computed = mutable.BitSet.empty
+  @volatile private var builds = 0L
+  private var computeNanos = 0L
+  @volatile private var rawBytes = 0L
+
+  /** Partitions that a query has filled but not yet scanned, and that query once its scan has begun. */
+  private val unread = mutable.BitSet.empty
+  private var scanner: Option[CacheReader] = None
+
+  override def givenName: Option[String] = scopeName.orElse(data.givenName)
+  override def name: String = givenName.getOrElse(data.description)
+  override def isDataFrame: Boolean = data.isDataFrame
+  override def isLocalCheckpoint: Boolean = data.isLocalCheckpoint
+  override def releasingBlocks: Seq[String] = origin.blocks
+  override def release(): Unit = data.release()
+
+  def rawBytesPerPartition: Double = rawBytes.toDouble / math.max(builds, 1).toDouble
+
+  /** Spark has thrown the partitions away on purpose, as it does when a table is refreshed. */
+  def restart(): Unit = {
+    computed.clear()
+    unread.clear()
+    firstFillMillis = None
+  }
+
+  /** Returns what the request adds to the counts. */
+  def record(request: BlockRequestMetrics, reader: CacheReader): CacheCounts = {
+    lastUse = System.nanoTime
+    val added =
+      if (request.isMiss) miss(request, reader) else if (request.isProbe || isReadBack(request, reader)) CacheCounts() else hit
+    val total = added.copy(costNanos = request.readNanos + request.writeNanos)
+    counts += total
+    total
+  }
+
+  def recordEviction(cause: String): Unit = {
+    val key = if (evictedBy.size < CacheEntry.NamedCauses || evictedBy.contains(cause)) cause else "other caches"
+    evictedBy += key -> (evictedBy.getOrElse(key, 0L) + 1)
+    counts += CacheCounts(evictions = 1)
+  }
+
+  private def hit = CacheCounts(hits = 1, avoidedNanos = computeNanos / math.max(builds, 1))
+
+  private def miss(request: BlockRequestMetrics, reader: CacheReader): CacheCounts = {
+    val isRecompute = computed(request.partition)
+    if (!isRecompute) filler = Some(reader)
+    if (request.isDelivered) computed += request.partition
+    if (request.buildNanos > 0) {
+      builds += 1
+      computeNanos += request.buildNanos - request.writeNanos
+      rawBytes += request.rawBytes
+      firstFillMillis = firstFillMillis.orElse(Some(System.currentTimeMillis - request.buildNanos / 1000000))
+    }
+    if (request.isProbe && scanner.nonEmpty) forgetUnread()
+    unread(request.partition) = request.isProbe
+    CacheCounts(misses = 1, recomputes = if (isRecompute) 1 else 0, buildNanos = request.buildNanos)
+  }
+
+  private def isReadBack(request: BlockRequestMetrics, reader: CacheReader): Boolean = {
+    if (scanner.exists(_ != reader)) forgetUnread()
+    val found = unread.remove(request.partition)
+    if (found) scanner = Some(reader)
+    found
+  }
+
+  private def forgetUnread(): Unit = {
+    unread.clear()
+    scanner = None
+  }
+}
+
+private object CacheEntry {
+  private val NamedCauses = 8
+}

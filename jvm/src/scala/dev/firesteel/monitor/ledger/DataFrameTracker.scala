@@ -1,0 +1,132 @@
+package dev.firesteel.monitor.ledger
+
+import java.lang.ref.WeakReference
+import java.util.IdentityHashMap
+
+import org.apache.spark.SparkContext
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan
+import org.apache.spark.sql.execution.adaptive.TableCacheQueryStageExec
+import org.apache.spark.sql.execution.columnar.InMemoryTableScanExec
+import org.apache.spark.sql.execution.{CacheManager, CachedData, SparkPlan}
+import org.apache.spark.sql.{Dataset, SparkSession}
+import dev.firesteel.monitor.repeats.{PlanSteps, Step}
+import dev.firesteel.sql.plan.CachedDataFrame
+import org.apache.spark.sql.execution.firesteel.SqlInternals
+
+/** Keeps the ledger in step with Spark SQL's cache manager, which posts no events. The ledger's lock guards it. */
+private[firesteel] final class DataFrameTracker(spark: SparkContext, ledger: Ledger) {
+  private final class Call(val plan: WeakReference[LogicalPlan], val origin: CacheOrigin, val steps: Seq[Step])
+
+  @volatile private var managers = List.empty[CacheManager]
+
+  /** The managers' lists as they were last gone through. None while one of their entries is being rebuilt. */
+  @volatile private var listed = Option(List.empty[IndexedSeq[CachedData]])
+  private var rebuilder: Option[Thread] = None
+  private var known = new IdentityHashMap[LogicalPlan, CacheEntry]
+
+  /** What `known` holds, for readers without the lock. */
+  @volatile private var current = Map.empty[CachedDataFrame.Identity, (CacheEntry, CachedDataFrame)]
+
+  private var uncached = Vector.empty[CachedDataFrame.Uncached]
+
+  /** The latest calls of `cache()`, newest first. */
+  private var calls = List.empty[Call]
+
+  /** Runs on the user's thread, for a query and for `cache()` alike. */
+  def planning(session: SparkSession, plan: LogicalPlan): Unit = {
+    watch(session)
+    refresh()
+    if (SqlInternals.isCaching(Thread.currentThread)) {
+      val (origin, cached) = (CacheOrigin.here(spark), current.values.map(pair => PlanSteps.keyOf(pair._2.plan)).toSet)
+      val call = new Call(new WeakReference(plan), origin, PlanSteps.toFill(plan, cached, origin.site))
+      ledger.synchronized { calls = (call :: calls).take(16) }
+    }
+  }
+
+  def cacheOf(data: Dataset[_]): Option[CacheEntry] = {
+    val plan = data.queryExecution.normalized
+    watch(data.sparkSession)
+    refresh()
+    current.values.collectFirst { case (cache, entry) if entry.plan.sameResult(plan) => cache }
+  }
+
+  /** The cache that a node of a plan scans, if it is such a node. */
+  def scannedBy(node: LogicalPlan): Option[CacheEntry] = CachedDataFrame.scannedBy(node).flatMap(current.get).map(_._1)
+
+  /** Notes the columns that a physical plan takes from caches. */
+  def executing(plan: SparkPlan): Unit = plan.foreach {
+    case stage: TableCacheQueryStageExec => executing(stage.plan)
+    case scan: InMemoryTableScanExec =>
+      for (cache <- scannedBy(scan.relation)) ledger.synchronized {
+        val wanted = scan.attributes.map(_.exprId).toSet
+        cache.columnsRead ++= scan.relation.output.zip(cache.data.columns).collect {
+          case (column, name) if wanted(column.exprId) => name
+        }
+      }
+    case _ =>
+  }
+
+  /** Every query passes here, and takes the ledger's lock only if a cache has come, gone or begun to fill. */
+  def refresh(): Unit = {
+    val isUnchanged = listed.exists(_.corresponds(managers)(_ eq SqlInternals.entriesOf(_)))
+    if (!isUnchanged || ledger.hasUnclaimed) ledger.synchronized(reconcile(managers.map(SqlInternals.entriesOf)))
+  }
+
+  private def reconcile(lists: List[IndexedSeq[CachedData]]): Unit = {
+    val before = known
+    var isChanged = false
+    known = new IdentityHashMap(before.size)
+    for (list <- lists; entry <- list.reverseIterator.map(new CachedDataFrame(_))) {
+      val cache = Option(before.remove(entry.plan)).getOrElse(open(entry))
+      if (!current.contains(entry.identity)) {
+        if (!entryOf(cache).exists(_.identity == entry.identity)) cache.data = new PersistedDataFrame(entry)
+        isChanged = true
+      }
+      known.put(entry.plan, cache)
+      if (cache.rdd.isEmpty) entry.rdd.foreach(ledger.claim(cache, _))
+    }
+    if (!before.isEmpty) {
+      // While Spark rebuilds an entry, it is missing from the list.
+      rebuilder = (Thread.currentThread :: rebuilder.toList).find(SqlInternals.isRecaching)
+      if (rebuilder.isEmpty) before.values.forEach(ledger.close(_)) else known.putAll(before)
+    }
+    if (isChanged || !before.isEmpty) {
+      val caches = known.values.toArray(Array.empty[CacheEntry])
+      val now = (for (cache <- caches; entry <- entryOf(cache)) yield entry.identity -> (cache -> entry)).toMap
+      uncached ++= current.keysIterator.filterNot(now.contains).map(_.uncached)
+      current = now
+    }
+    listed = Some(lists).filter(_ => before.isEmpty || rebuilder.isEmpty)
+  }
+
+  /** A query that was planned before `unpersist` persists the DataFrame again, where nobody can unpersist it. Spark
+    * leaves that to the collector, which seldom runs while caches are off the heap.
+    */
+  def releaseRefilled(): Unit = {
+    val refilled = ledger.synchronized {
+      uncached = uncached.filterNot(_.isGone)
+      uncached.flatMap(_.refilled.toList)
+    }
+    def isInUse(cache: CacheEntry) = cache.runningJobs > 0 || System.nanoTime - cache.lastUse < DataFrameTracker.BetweenJobsNanos
+    for (rdd <- refilled if !ledger.cacheOf(rdd.id).exists(isInUse))
+      rdd.unpersist(blocking = false)
+  }
+
+  private def watch(session: SparkSession): Unit = if (session.sparkContext eq spark) {
+    val manager = SqlInternals.managerOf(session)
+    if (!managers.contains(manager)) ledger.synchronized { managers = (manager :: managers).distinct }
+  }
+
+  private def open(entry: CachedDataFrame): CacheEntry = {
+    val call = calls.find(_.plan.get eq entry.plan).orElse(calls.headOption)
+    val cache = ledger.open(new PersistedDataFrame(entry), call.fold(CacheOrigin(None, Nil, System.nanoTime))(_.origin))
+    cache.fillSteps = call.toList.flatMap(_.steps)
+    cache
+  }
+
+  private def entryOf(cache: CacheEntry) = Some(cache.data).collect { case persisted: PersistedDataFrame => persisted.cached }
+}
+
+private object DataFrameTracker {
+  private val BetweenJobsNanos = 2e9.toLong
+}

@@ -1,0 +1,46 @@
+package dev.firesteel.monitor.ledger
+
+import org.apache.spark.scheduler._
+import dev.firesteel.lifecycle.{CacheReader, CacheReleaser}
+import dev.firesteel.monitor.executor.TaskMeter
+import dev.firesteel.monitor.repeats.{RddSteps, RepeatCounter}
+import dev.firesteel.util.{BestEffort, LruMap}
+
+/** Tells the releaser which caches are in use, and looks for RDDs that are computed again and again. */
+private[firesteel] final class JobListener(ledger: Ledger, releaser: CacheReleaser, repeats: RepeatCounter, steps: RddSteps)
+    extends SparkListener {
+  private val running = new LruMap[Int, (Seq[CacheEntry], Seq[CacheReader])](10000)
+  private val ofQueries = new LruMap[Int, Unit](10000)
+
+  override def onJobStart(event: SparkListenerJobStart): Unit = BestEffort("follow a job") {
+    val persisted = event.stageInfos.flatMap(_.rddInfos).filter(_.storageLevel.isValid)
+    val caches = persisted
+      .flatMap { info =>
+        val cache = ledger.cacheOf(info.id)
+        cache.foreach(_.partitions = Some(info.numPartitions))
+        cache.toList
+      }
+      .distinct
+      .toList
+    releaser.begin(caches)
+    running.put(event.jobId, caches -> event.stageIds.map(id => CacheReader(isQuery = false, id.toLong)).toList)
+    if (Option(event.properties).exists(_.getProperty(TaskMeter.RootQueryKey) != null))
+      event.stageIds.foreach(ofQueries.put(_, ()))
+  }
+
+  override def onStageCompleted(event: SparkListenerStageCompleted): Unit = BestEffort("follow a stage") {
+    val stage = event.stageInfo
+    val isOwn = stage.attemptNumber() == 0 && stage.failureReason.isEmpty && !ofQueries.containsKey(stage.stageId)
+    for (rdd <- stage.rddInfos.headOption; metrics <- Option(stage.taskMetrics) if isOwn && stage.numTasks > 0) {
+      val reader = CacheReader(isQuery = false, stage.stageId.toLong)
+      val filled = stage.rddInfos.map(_.id).filter(ledger.cacheOf(_).exists(_.filler.contains(reader))).toSet
+      val share = stage.numTasks.toDouble / rdd.numPartitions
+      repeats.observe(steps.of(stage.rddInfos.toList, filled), share, metrics.executorRunTime / 1e3)
+      repeats.markCached(filled.toList.flatMap(steps.keysOf))
+    }
+  }
+
+  override def onJobEnd(event: SparkListenerJobEnd): Unit = BestEffort("follow a job") {
+    for ((caches, readers) <- Option(running.remove(event.jobId))) releaser.end(caches, readers)
+  }
+}

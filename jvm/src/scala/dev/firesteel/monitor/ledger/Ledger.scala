@@ -1,0 +1,125 @@
+package dev.firesteel.monitor.ledger
+
+import scala.collection.immutable.SortedMap
+import scala.collection.mutable
+import dev.firesteel.ffi.EvictionRanking
+import dev.firesteel.lifecycle.{CacheDirectory, ManagedCache}
+import dev.firesteel.monitor.executor.TaskCacheMetrics
+
+/** The driver's account of every cache.
+  *
+  * Its lock guards changes. Spark calls in with its own locks held, so nothing under this one may take them. A report
+  * only reads, and takes no lock.
+  */
+private[firesteel] final class Ledger(pinsAll: Boolean) extends CacheDirectory {
+  private val byRdd = mutable.LongMap.empty[CacheEntry]
+
+  /** The RDDs of cached DataFrames, until it is known whose they are. */
+  @volatile private var unclaimed = Map.empty[Int, (PersistedData, CacheOrigin)]
+  @volatile private var live = SortedMap.empty[Long, CacheEntry]
+  @volatile private var history = Vector.empty[CacheRow]
+  @volatile private var closed = 0L
+  @volatile private var total = CacheCounts()
+  @volatile private var changes = 0L
+  @volatile private var refresh: () => Unit = (() => ())
+  private var opened = 0L
+
+  override def caches: Vector[CacheEntry] = live.values.toVector
+  override def isLive(cache: ManagedCache): Boolean = live.contains(cache.id)
+  override def refreshDataFrames(): Unit = refresh()
+
+  def released: Vector[CacheRow] = history
+  def releasedCount: Long = closed
+  def totals: CacheCounts = total
+  def hasUnclaimed: Boolean = unclaimed.nonEmpty
+
+  /** Grows with every change. */
+  def version: Long = changes
+
+  /** Called once the application uses Spark SQL. */
+  def followDataFrames(refresh: () => Unit): Unit = this.refresh = refresh
+
+  def open(data: PersistedData, origin: CacheOrigin): CacheEntry = synchronized {
+    opened += 1
+    changes += 1
+    val cache = new CacheEntry(opened, origin, data)
+    cache.isPinned = pinsAll
+    live += cache.id -> cache
+    cache
+  }
+
+  def close(cache: CacheEntry): Unit = synchronized {
+    if (isLive(cache)) {
+      live -= cache.id
+      closed += 1
+      changes += 1
+      detach(cache)
+      history = (history :+ CacheRow.of(cache, CacheFootprint.Empty)).takeRight(Ledger.HistoryLength)
+    }
+  }
+
+  def persisted(rdd: Int, data: PersistedData, origin: CacheOrigin, isOfDataFrame: Boolean): Unit = synchronized {
+    if (isOfDataFrame) unclaimed += rdd -> (data -> origin)
+    else if (!byRdd.contains(rdd.toLong)) attach(open(data, origin), rdd)
+  }
+
+  def unpersisted(rdd: Int): Unit = synchronized {
+    unclaimed -= rdd
+    for (cache <- byRdd.get(rdd.toLong)) {
+      detach(cache)
+      if (cache.data.isDataFrame) refresh() else close(cache)
+    }
+  }
+
+  def claim(cache: CacheEntry, rdd: Int): Unit = synchronized {
+    if (takeUnclaimed(rdd).nonEmpty) attach(cache, rdd)
+  }
+
+  def cacheOf(rdd: Int): Option[CacheEntry] = synchronized {
+    if (unclaimed.contains(rdd)) refresh()
+    // An old query has filled it again, after its DataFrame was unpersisted.
+    for ((data, origin) <- takeUnclaimed(rdd)) attach(open(data, origin), rdd)
+    byRdd.get(rdd.toLong)
+  }
+
+  /** Returns the caches that the task asked for. */
+  def record(task: TaskCacheMetrics): Seq[CacheEntry] = synchronized {
+    changes += 1
+    for (eviction <- task.evictions) {
+      val cause = eviction.cause.fold("execution")(cacheOf(_).fold("a released cache")(_.name))
+      cacheOf(eviction.victim).foreach(_.recordEviction(cause))
+      total += CacheCounts(evictions = 1)
+    }
+    task.requests.flatMap { request =>
+      val cache = cacheOf(request.rdd)
+      total += cache.fold(if (request.isMiss) CacheCounts(misses = 1) else CacheCounts(hits = 1))(_.record(request, task.reader))
+      for (found <- cache) {
+        task.priority.foreach(priority => found.isPinned = priority == EvictionRanking.Pinned)
+        if (request.isMiss) found.data.remember()
+      }
+      cache
+    }
+  }
+
+  private def takeUnclaimed(rdd: Int) = {
+    val found = unclaimed.get(rdd)
+    unclaimed -= rdd
+    found
+  }
+
+  private def attach(cache: CacheEntry, rdd: Int): Unit = {
+    detach(cache)
+    cache.rdd = Some(rdd)
+    cache.restart()
+    byRdd(rdd.toLong) = cache
+  }
+
+  private def detach(cache: CacheEntry): Unit = {
+    cache.rdd.foreach(byRdd -= _.toLong)
+    cache.rdd = None
+  }
+}
+
+private object Ledger {
+  private val HistoryLength = 100
+}

@@ -1,0 +1,48 @@
+package dev.firesteel.monitor.repeats
+
+import dev.firesteel.util.LruMap
+
+/** A result that takes work to compute, and the next such result that was made from it. */
+private[firesteel] final case class Step(key: String, consumer: Option[String], name: String, site: Option[String])
+
+/** `seconds` is an upper bound: the cheapest of the runs that included it, for each run but one. */
+private[firesteel] final case class Repeat(step: Step, runs: Int, seconds: Double)
+
+/** Counts how often uncached results are computed. */
+private[firesteel] final class RepeatCounter {
+  import RepeatCounter.Seen
+
+  private val seen = new LruMap[String, Seen](10000)
+
+  /** `share` is the part of the partitions that was computed. */
+  def observe(steps: Seq[Step], share: Double, seconds: Double): Unit = synchronized {
+    for ((key, routes) <- steps.groupBy(_.key)) {
+      val before = seen.getOrDefault(key, Seen(routes.head, 0, Double.MaxValue, Nil, isCached = false))
+      val consumers = (before.consumers ++ routes.flatMap(_.consumer)).distinct.take(8)
+      val cheapest = math.min(before.cheapest, seconds / share)
+      seen.put(key, before.copy(runs = before.runs + share, cheapest = cheapest, consumers = consumers))
+    }
+  }
+
+  def markCached(keys: Seq[String]): Unit =
+    keys.foreach(key => synchronized(seen.computeIfPresent(key, (_, entry) => entry.copy(isCached = true))))
+
+  /** Of a chain that repeats as a whole, only the last step. */
+  def found(leastRuns: Int, leastSeconds: Double): Seq[Repeat] = {
+    // Listeners wait for this lock, so it is held only for the copy.
+    val copied = synchronized(seen.values.toArray(Array.empty[Seen]))
+    val entries = copied.filter(_.runs > 1).map(entry => entry.step.key -> entry).toMap
+    def isExplained(entry: Seen) = entry.consumers.flatMap(entries.get).exists { consumer =>
+      (consumer.isCached || consumer.runs >= leastRuns - 0.01) && entry.runs - consumer.runs + 1 < leastRuns
+    }
+    entries.values.toList
+      .filter(entry => entry.runs >= leastRuns - 0.01 && !entry.isCached && !isExplained(entry))
+      .map(entry => Repeat(entry.step, math.round(entry.runs).toInt, entry.cheapest * (entry.runs - 1)))
+      .filter(_.seconds >= leastSeconds)
+      .sortBy(-_.seconds)
+  }
+}
+
+private object RepeatCounter {
+  private final case class Seen(step: Step, runs: Double, cheapest: Double, consumers: List[String], isCached: Boolean)
+}

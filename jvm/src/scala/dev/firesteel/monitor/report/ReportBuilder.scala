@@ -1,0 +1,58 @@
+package dev.firesteel.monitor.report
+
+import dev.firesteel.monitor.findings.{ApplicationFindings, CacheFindings}
+import dev.firesteel.monitor.ledger.{BlockInventory, CacheRow, FallbackTotals, Ledger}
+import dev.firesteel.monitor.repeats.RepeatCounter
+import org.apache.spark.SparkConf
+
+/** Makes reports. It holds no lock while it does, so nothing waits for one but its caller. */
+private[firesteel] final class ReportBuilder(
+    conf: SparkConf,
+    ledger: Ledger,
+    repeats: RepeatCounter,
+    fallbacks: FallbackTotals,
+    inventory: () => BlockInventory
+) {
+  private final class Built(val report: ReportData, val version: Long, val nanos: Long, val freshUntil: Long)
+
+  private val timeline = new Timeline
+  @volatile private var latest: Option[Built] = None
+  @volatile private var subscriber: ReportData => Unit = (_ => ())
+
+  def onEachReport(subscriber: ReportData => Unit): Unit = this.subscriber = subscriber
+
+  /** For those who poll. However many blocks there are, it takes under 0.5% of one core. */
+  def recent: ReportData = latest.filter(System.nanoTime < _.freshUntil).fold(build(checkSources = false))(_.report)
+
+  /** Keeps the timeline and the gauges moving while nobody asks for a report. */
+  def sampleIfChanged(): Unit = {
+    ledger.refreshDataFrames()
+    if (latest.fold(0L)(_.version) != ledger.version) recent
+  }
+
+  def build(checkSources: Boolean): ReportData = {
+    val start = System.nanoTime
+    ledger.refreshDataFrames()
+    val version = ledger.version
+    val report = assemble(checkSources)
+    val nanos = System.nanoTime - start
+    // The lesser of two, since one may have met a pause or loaded classes.
+    val cost = math.min(nanos, latest.fold(0L)(_.nanos))
+    latest = Some(new Built(report, version, nanos, System.nanoTime + math.max(250 * cost, 1e9.toLong)))
+    subscriber(report)
+    report
+  }
+
+  private def assemble(checkSources: Boolean): ReportData = {
+    val (held, counts) = (inventory(), ledger.totals)
+    val caches = ledger.caches.map(cache => cache -> CacheRow.of(cache, held.of(cache)))
+    val (rows, executors, general) = (caches.map(_._2), held.executors, new ApplicationFindings(conf))
+    repeats.markCached(caches.flatMap(_._1.data.stepKeys))
+    val findings = new CacheFindings(conf, executors, checkSources).of(caches) ++ general.shouldCache(repeats) ++
+      general.pressure(executors, rows) ++ general.slowClasses(fallbacks) ++ general.deadSettings
+    val totals = ReportTotals.of(rows, ledger.releasedCount, counts, executors)
+    val now =
+      TimelineSample(System.currentTimeMillis, totals.poolUsedBytes, totals.poolBytes, counts.hits, counts.misses)
+    ReportData(totals, findings, rows.sortBy(-_.savedSeconds), ledger.released.reverse, executors, timeline.add(now))
+  }
+}

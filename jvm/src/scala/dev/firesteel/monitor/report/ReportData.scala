@@ -1,0 +1,68 @@
+package dev.firesteel.monitor.report
+
+import com.fasterxml.jackson.databind.{DeserializationFeature, ObjectMapper, PropertyNamingStrategies}
+import com.fasterxml.jackson.module.scala.DefaultScalaModule
+import dev.firesteel.monitor.findings.Finding
+import dev.firesteel.monitor.ledger.{CacheCounts, CacheRow, ExecutorRow}
+
+/** The report's data. In snake case, the names of all these fields are public: see docs/monitoring.md. */
+private[firesteel] final case class ReportData(
+    totals: ReportTotals,
+    findings: Seq[Finding],
+    caches: Seq[CacheRow],
+    released: Seq[CacheRow],
+    executors: Seq[ExecutorRow],
+    timeline: Seq[TimelineSample]
+)
+
+private[firesteel] object Json {
+  lazy val mapper: ObjectMapper =
+    new ObjectMapper().registerModule(DefaultScalaModule).setPropertyNamingStrategy(PropertyNamingStrategies.SNAKE_CASE)
+
+  private lazy val plain = new ObjectMapper().enable(DeserializationFeature.USE_LONG_FOR_INTS)
+
+  /** As Java's maps and lists, with every whole number a `Long`. */
+  def toJava(value: AnyRef): AnyRef = plain.readValue(mapper.writeValueAsBytes(value), classOf[AnyRef])
+}
+
+private[firesteel] final case class ReportTotals(
+    caches: Int,
+    released: Long,
+    hits: Long,
+    misses: Long,
+    hitRate: Double,
+    recomputes: Long,
+    evictions: Long,
+    memoryBytes: Long,
+    diskBytes: Long,
+    poolUsedBytes: Long,
+    poolBytes: Long,
+    savedSeconds: Double
+)
+
+private[firesteel] object ReportTotals {
+  def of(caches: Seq[CacheRow], released: Long, counts: CacheCounts, executors: Seq[ExecutorRow]): ReportTotals =
+    ReportTotals(
+      caches.size,
+      released,
+      counts.hits,
+      counts.misses,
+      counts.hitRate,
+      counts.recomputes,
+      counts.evictions,
+      caches.map(_.memoryBytes).sum,
+      caches.map(_.diskBytes).sum,
+      executors.map(_.poolUsedBytes).sum,
+      executors.map(_.poolBytes).sum,
+      counts.savedSeconds
+    )
+}
+
+/** `time` is in milliseconds since 1970. Hits and misses are the totals so far. */
+private[firesteel] final case class TimelineSample(
+    time: Long,
+    poolUsedBytes: Long,
+    poolBytes: Long,
+    hits: Long,
+    misses: Long
+)

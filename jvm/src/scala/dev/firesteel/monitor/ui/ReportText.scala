@@ -1,0 +1,47 @@
+package dev.firesteel.monitor.ui
+
+import dev.firesteel.monitor.findings.Finding
+import dev.firesteel.monitor.ledger.CacheRow
+import dev.firesteel.monitor.report.ReportData
+import dev.firesteel.util.HumanFormat.{oneLine, plural}
+import org.apache.commons.lang3.StringUtils
+
+/** The report for a terminal or a log. */
+private[firesteel] object ReportText {
+  private val Shown =
+    ReportFields.ofCaches.filterNot(column => Set("Raw", "Hit rate", "Recomputes", "Build")(column.title))
+
+  def report(report: ReportData): String =
+    Seq(Seq(totals(report)), table(report.caches.take(ReportFields.MostRows)), findings(report, ReportFields.MostRows))
+      .filter(_.nonEmpty)
+      .map(_.mkString("\n"))
+      .mkString("\n\n")
+
+  def summary(report: ReportData): String = (totals(report) +: findings(report, 10)).mkString("\n")
+
+  private def totals(report: ReportData) =
+    ReportFields.summary(report.totals).map { case (title, text) => s"$title: $text" }.mkString(". ") + "."
+
+  private def table(caches: Seq[CacheRow]): Seq[String] =
+    if (caches.isEmpty) Nil
+    else
+      Shown
+        .map { column =>
+          val cells = column.title +: caches.map(row => StringUtils.abbreviate(oneLine(column.text(row)), 48))
+          val width = cells.map(_.length).max
+          cells.map(cell =>
+            if (column.order.isEmpty) StringUtils.rightPad(cell, width) else StringUtils.leftPad(cell, width)
+          )
+        }
+        .transpose
+        .map(_.mkString("  "))
+
+  private def findings(report: ReportData, most: Int): Seq[String] =
+    if (report.findings.isEmpty) Seq("No findings.")
+    else s"${plural(report.findings.size.toLong, "finding")}:" +: report.findings.take(most).map(line)
+
+  private def line(finding: Finding) =
+    oneLine(
+      s"- ${finding.kind}: ${finding.name}${finding.callSite.fold("")(" at " + _)}. ${finding.message} ${finding.fix}"
+    )
+}

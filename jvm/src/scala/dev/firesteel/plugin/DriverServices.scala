@@ -1,0 +1,129 @@
+package dev.firesteel.plugin
+
+import scala.concurrent.duration._
+
+import dev.firesteel.advisor.Advisor
+import dev.firesteel.conf.Settings
+import dev.firesteel.ffi.EvictionRanking
+import dev.firesteel.lifecycle.{CacheLookup, CacheReleaser, ManagedCache, ManagedData}
+import dev.firesteel.monitor.executor.TaskCacheMetrics
+import dev.firesteel.monitor.ledger.{
+  BlockInventory,
+  CacheEntry,
+  CacheOrigin,
+  DataFrameTracker,
+  FallbackTotals,
+  JobListener,
+  Ledger,
+  PersistedRdd,
+  QueryListener
+}
+import dev.firesteel.monitor.repeats.{RddSteps, RepeatCounter}
+import dev.firesteel.monitor.report.{ReportBuilder, ReportData}
+import dev.firesteel.serializer.core.FallbackCounts
+import dev.firesteel.util.{BackgroundThread, BestEffort}
+import org.apache.spark.SparkContext
+import org.apache.spark.rdd.RDD
+import org.apache.spark.sql.Dataset
+import org.apache.spark.storage.memory.firesteel.{CoreInternals, DriverAccess}
+
+/** Builds the driver's ledger, its reports and the release of caches, and connects them to Spark. */
+private[firesteel] final class DriverServices(
+    val spark: SparkContext,
+    driver: DriverAccess,
+    ownFallbacks: FallbackCounts
+) {
+  import DriverServices._
+
+  private val conf = spark.getConf
+  private val background = new BackgroundThread("firesteel-ledger")
+  private val repeats = new RepeatCounter
+  private val fallbacks = new FallbackTotals(ownFallbacks)
+
+  val rddSteps: RddSteps = new RddSteps
+  val ledger: Ledger = new Ledger(pinsAll = Settings.Priority(conf).contains(EvictionRanking.Pinned))
+  val releaser: CacheReleaser = new CacheReleaser(ledger, Settings.IdleTimeout(conf), background)
+  val reports: ReportBuilder = new ReportBuilder(conf, ledger, repeats, fallbacks, () => inventory)
+
+  /** Lazy, since an application may have no Spark SQL. */
+  lazy val dataFrames: DataFrameTracker = {
+    val tracker = new DataFrameTracker(spark, ledger)
+    ledger.followDataFrames(() => tracker.refresh())
+    spark.addSparkListener(new QueryListener(ledger, tracker, releaser, repeats))
+    every(SamplingPeriod, "release unpersisted DataFrames")(tracker.releaseRefilled())
+    tracker
+  }
+
+  def start(): Unit = {
+    driver.watchPersisted((id, rdd) => BestEffort("follow persisted RDDs")(rdd.fold(ledger.unpersisted(id))(persisted)))
+    spark.addSparkListener(new JobListener(ledger, releaser, repeats, rddSteps))
+    every(SamplingPeriod, "sample the caches")(reports.sampleIfChanged())
+    for (timeout <- Settings.IdleTimeout(conf)) every(timeout / 25, "release idle caches")(releaser.releaseIdle())
+  }
+
+  /** Takes a task's `TaskCacheMetrics`, on the scheduler's thread. */
+  def receive(bytes: Array[Byte]): Unit = BestEffort("read a task's report") {
+    val metrics = TaskCacheMetrics.parse(bytes)
+    releaser.read(ledger.record(metrics), metrics.reader)
+    fallbacks.add(metrics.fallbacks)
+  }
+
+  /** Up to date with every action that has returned. */
+  def report(checkSources: Boolean = false): ReportData = {
+    awaitEvents()
+    reports.build(checkSources)
+  }
+
+  /** Gives the listeners, and the releases that they start, a moment to catch up with the jobs that have ended. */
+  def awaitEvents(): Unit = if (!spark.isStopped) {
+    driver.awaitListeners(Patience.toMillis)
+    background.await(Patience)
+  }
+
+  def manage[T](rdd: RDD[T]): ManagedData[RDD[T]] = ManagedData(rdd, releaser, lookup(ledger.cacheOf(rdd.id)))
+  def manage[T](data: Dataset[T]): ManagedData[Dataset[T]] =
+    ManagedData(data, releaser, lookup(dataFrames.cacheOf(data)))
+
+  def advisor: Advisor = new Advisor(
+    spark,
+    isCached = dataFrames.cacheOf(_).nonEmpty,
+    freeBytes = () => inventory.executors.map(_.freeBytes).sum,
+    awaitEvents = () => awaitEvents()
+  )
+
+  def close(): Unit = background.close()
+
+  private def inventory = BlockInventory.fetch(spark, driver, ledger)
+
+  private def lookup(cache: => Option[CacheEntry]) = new CacheLookup {
+    override def find(): Option[ManagedCache] = cache
+    override def isFull: Boolean = cache.filter(_.counts.misses > 0).exists { found =>
+      awaitEvents()
+      found.partitions.contains(inventory.of(found).partitions)
+    }
+  }
+
+  private def persisted(rdd: RDD[_]): Unit = {
+    val isOfDataFrame = CoreInternals.recordClass(rdd) == CoreInternals.CachedBatchClass
+    ledger.persisted(rdd.id, new PersistedRdd(rdd, rddSteps), CacheOrigin.here(spark), isOfDataFrame)
+  }
+
+  private def every(period: FiniteDuration, purpose: String)(work: => Unit): Unit =
+    background.every(period, purpose)(if (!spark.isStopped) work)
+}
+
+private[firesteel] object DriverServices {
+  private val SamplingPeriod = 2.seconds
+  private val Patience = 2.seconds
+
+  def current: Option[DriverServices] = Installation.current.flatMap(_.services)
+
+  def of(spark: SparkContext): DriverServices = current.filter(_.spark eq spark).getOrElse {
+    throw new IllegalStateException(
+      if (spark.isStopped) "The SparkContext has been stopped"
+      else
+        "Firesteel's ledger is not running. Set spark.serializer=dev.firesteel.FiresteelSerializer before the " +
+          s"application starts, and leave ${Settings.Ledger.key} on."
+    )
+  }
+}

@@ -1,0 +1,55 @@
+package dev.firesteel.plugin
+
+import java.util.concurrent.atomic.AtomicBoolean
+
+import dev.firesteel.serializer.rows.ShuffleClassIds
+import dev.firesteel.util.{BestEffort, RpcMessage}
+import org.apache.spark.api.plugin.{ExecutorPlugin, PluginContext}
+import org.apache.spark.serializer.Serializer
+import org.apache.spark.storage.memory.firesteel.ResultAccumulator
+import org.apache.spark.{SparkConf, SparkEnv, TaskContext}
+
+/** A failure here stops the executor: one that used another serializer could not read its peers. */
+private[firesteel] final class FiresteelExecutorPlugin(newSerializer: SparkConf => Serializer) extends ExecutorPlugin {
+  import FiresteelExecutorPlugin._
+
+  private var installation: Option[Installation] = None
+
+  /** The id of the driver's accumulator, and the way to the driver. Empty while the ledger is off. */
+  private var ledger: Option[(Long, PluginContext)] = None
+
+  override def init(context: PluginContext, extraConf: java.util.Map[String, String]): Unit = {
+    val installed = Installation.in(SparkEnv.get, newSerializer, new ShuffleClassIds.OnExecutor(context.ask))
+    installation = Some(installed)
+    ledger = Option(extraConf.get(AccumulatorKey)).map(_.toLong -> context)
+    if (ledger.nonEmpty) installed.meter.start(metrics => context.send(TaskReport(metrics.toBytes)))
+    installed.useLoader(Thread.currentThread.getContextClassLoader)
+    installed.installStores().connect(context.ask)
+    if (!PoolPlan.isLocal(context.conf)) installed.publish(context.metricRegistry)
+  }
+
+  override def onTaskStart(): Unit = for (installed <- installation; (accumulator, driver) <- ledger) {
+    installed.meter.begin(TaskContext.get())
+    // Spark 3.5.0 has no `isFailed`. These listeners run before those of completion.
+    val failed = new AtomicBoolean
+    TaskContext.get().addTaskFailureListener((_, _) => failed.set(true))
+    // The first listener to be added is the last to run.
+    TaskContext.get().addTaskCompletionListener[Unit] { task =>
+      BestEffort("report on a task") {
+        for (bytes <- installed.meter.finish(task).map(_.toBytes)) {
+          // Spark drops the accumulators of many a task that does not succeed.
+          if (task.isInterrupted()) driver.send(TaskReport(bytes))
+          else if (failed.get) driver.ask(TaskReport(bytes))
+          else ResultAccumulator.send(installed.internals, task, accumulator, bytes)
+        }
+      }
+    }
+  }
+
+  override def shutdown(): Unit = installation.foreach(_.close())
+}
+
+private[plugin] object FiresteelExecutorPlugin {
+  val AccumulatorKey = "accumulator"
+  val TaskReport: RpcMessage[Array[Byte]] = new RpcMessage("report on a task")
+}

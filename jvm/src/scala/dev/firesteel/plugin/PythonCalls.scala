@@ -1,0 +1,20 @@
+package dev.firesteel.plugin
+
+import dev.firesteel.monitor.ui.ReportForms
+import org.apache.spark.SparkContext
+import org.apache.spark.annotation.Private
+
+/** What the Python package calls beside the public API. */
+@Private object PythonCalls {
+
+  /** Every form of one report, as JSON. */
+  def report(spark: SparkContext, checkSources: Boolean): String =
+    new ReportForms(DriverServices.of(spark).report(checkSources)).all
+
+  /** `steps` has a line for each transformation that Python folded into the RDD, last first: a number and a site. */
+  def folded(rdd: Int, steps: String): Unit = for (services <- DriverServices.current) {
+    val keysAndSites =
+      steps.split("\n").toList.map(_.split(" ", 2)).collect { case Array(key, site) => s"python $key" -> site }
+    services.rddSteps.fold(rdd, keysAndSites)
+  }
+}

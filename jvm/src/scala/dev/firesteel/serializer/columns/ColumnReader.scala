@@ -1,0 +1,83 @@
+package dev.firesteel.serializer.columns
+
+import dev.firesteel.ffi.{ColumnGroup, EncodedColumns}
+import dev.firesteel.format.{ByteReader, Frame}
+import dev.firesteel.serializer.core.{Lane, ReadContext}
+import dev.firesteel.serializer.types.{BuiltinSerializers, ConstantSerializer}
+
+/** Puts records together from the batches that a [[ColumnWriter]] wrote under one schema. */
+private[firesteel] final class ColumnReader(context: ReadContext, val schema: Array[Byte]) {
+  private val nodes: Array[ColumnSource] = {
+    val in = new ByteReader(schema)
+    val nodes = Vector.fill(in.count())(new ColumnSource(context, context.classes.resolve(in.sized()))).toArray
+    if (nodes.isEmpty || (nodes(0).serializer ne BuiltinSerializers.root)) throw Frame.damaged("a schema has no root")
+    for (node <- nodes; lane <- node.variants.indices if node.serializer.lanes(lane).kind == Lane.Objects) {
+      node.variants(lane) = Vector.fill(in.count())(nodes(in.count())).toArray
+    }
+    nodes
+  }
+
+  private val group = new ColumnGroup(nodes.flatMap(_.columns).filter(_ != null))
+
+  private val root = nodes(0)
+
+  /** Whether places may be read one at a time: not if two of them share a node, or the frame's constants. */
+  private val independent = {
+    val children = nodes.flatMap(_.variants).filter(_ != null).flatten
+    children.distinct.length == children.length && nodes.count(_.serializer.isInstanceOf[ConstantSerializer]) <= 1
+  }
+
+  /** Where each column stood when the current record began. */
+  private[this] val starts = new Array[Int](group.columns.length)
+  private[this] var left = 0
+  private[this] var paired = false
+  private[this] var lane = 0
+
+  def load(batch: EncodedColumns, records: Int, keysAndValues: Boolean): Unit = {
+    group.decode(batch)
+    nodes.foreach(_.beginBatch())
+    left = records
+    paired = keysAndValues
+    lane = 0
+  }
+
+  def hasNext: Boolean = left > 0
+
+  /** The next few records. */
+  def next(): Array[AnyRef] = {
+    val count = math.min(left, ColumnReader.RunRecords)
+    val records = if (context.linked || !independent) one() else if (paired) pairs(count) else root.getObjects(0, count)
+    context.endRecord()
+    left -= records.length
+    // Arrays are reused and may be longer than their columns, so overrunning one does not throw.
+    if (left == 0 && group.columns.exists(column => column.position > column.count)) throw ColumnReader.overrun
+    records
+  }
+
+  private def one(): Array[AnyRef] = {
+    val record = if (context.linked) linked() else root.getObject(lane)
+    if (paired) lane ^= 1
+    Array(record)
+  }
+
+  private def linked(): AnyRef = {
+    for (index <- starts.indices) starts(index) = group.columns(index).position
+    def rewind(): Unit = for (index <- starts.indices) group.columns(index).position = starts(index)
+    context.readDeeply(() => rewind())(root.getObject(lane))
+  }
+
+  private def pairs(count: Int): Array[AnyRef] = {
+    val (keys, values) = (root.getObjects(0, count - count / 2), root.getObjects(1, count / 2))
+    val records = new Array[AnyRef](count)
+    for (index <- 0 until count) records(index) = (if ((index & 1) == 0) keys else values) (index >> 1)
+    records
+  }
+}
+
+private object ColumnReader {
+
+  /** Even, and few enough that records are still in the processor's cache when they are used. */
+  private final val RunRecords = 256
+
+  def overrun: java.io.IOException = Frame.damaged("records need more values than their columns hold")
+}

@@ -1,0 +1,68 @@
+package dev.firesteel.serializer.core
+
+import java.lang.reflect.{Array => Arrays}
+
+import dev.firesteel.ffi.{BlobColumn, ByteColumn, FlatColumn, IntColumn}
+import org.apache.spark.unsafe.Platform._
+
+/** One type of primitive array, and how its elements move to and from a column. */
+private[firesteel] final class ArrayKind private (
+    val id: Int,
+    val element: Class[_],
+    val elementBytes: Int,
+    val baseOffset: Long
+) {
+  val laneKind: Lane.Kind = if (element == classOf[Byte]) Lane.Blobs else Lane.kindOf(element)
+
+  def create(length: Int): AnyRef = id match {
+    case 0 => new Array[Byte](length)
+    case 1 => new Array[Int](length)
+    case 2 => new Array[Long](length)
+    case 3 => new Array[Float](length)
+    case 4 => new Array[Double](length)
+    case _ => Arrays.newInstance(element, length)
+  }
+
+  def put(array: AnyRef, from: Int, length: Int, column: FlatColumn): Unit = array match {
+    case bytes: Array[Byte] => column.asInstanceOf[BlobColumn].add(bytes, from, length)
+    case flags: Array[Boolean] =>
+      each(length)(i => column.asInstanceOf[ByteColumn].add(if (flags(from + i)) 1 else 0))
+    case shorts: Array[Short] => each(length)(i => column.asInstanceOf[IntColumn].add(shorts(from + i).toInt))
+    case chars: Array[Char] => each(length)(i => column.asInstanceOf[IntColumn].add(chars(from + i).toInt))
+    case _ => column.addAll(array, from, length)
+  }
+
+  def take(column: FlatColumn, array: AnyRef, from: Int, length: Int): Unit = array match {
+    case bytes: Array[Byte] => System.arraycopy(column.asInstanceOf[BlobColumn].data, 0, bytes, from, length)
+    case flags: Array[Boolean] => each(length)(i => flags(from + i) = column.asInstanceOf[ByteColumn].next() != 0)
+    case shorts: Array[Short] => each(length)(i => shorts(from + i) = column.asInstanceOf[IntColumn].next().toShort)
+    case chars: Array[Char] => each(length)(i => chars(from + i) = column.asInstanceOf[IntColumn].next().toChar)
+    case _ => System.arraycopy(column.array, column.advance(length), array, from, length)
+  }
+
+  private def each(length: Int)(act: Int => Unit): Unit = {
+    var index = 0
+    while (index < length) {
+      act(index)
+      index += 1
+    }
+  }
+}
+
+private[firesteel] object ArrayKind {
+
+  /** In the order of their stored ids. */
+  val all: IndexedSeq[ArrayKind] = Vector[(Class[_], Int, Int)](
+    (classOf[Byte], 1, BYTE_ARRAY_OFFSET),
+    (classOf[Int], 4, INT_ARRAY_OFFSET),
+    (classOf[Long], 8, LONG_ARRAY_OFFSET),
+    (classOf[Float], 4, FLOAT_ARRAY_OFFSET),
+    (classOf[Double], 8, DOUBLE_ARRAY_OFFSET),
+    (classOf[Boolean], 1, BOOLEAN_ARRAY_OFFSET),
+    (classOf[Short], 2, SHORT_ARRAY_OFFSET),
+    (classOf[Char], 2, SHORT_ARRAY_OFFSET)
+  ).zipWithIndex.map { case ((element, bytes, offset), id) => new ArrayKind(id, element, bytes, offset.toLong) }
+
+  /** An array this large travels ahead of its record in pieces, so no buffer has to hold it. */
+  final val DetachedBytes = 1 << 20
+}

@@ -1,0 +1,69 @@
+package dev.firesteel.serializer.types
+
+import java.lang.reflect.{Array => Arrays}
+import dev.firesteel.format.Frame
+import dev.firesteel.serializer.core.{ArrayKind, BulkLaneSource, Descriptor, Lane, LaneSink, LaneSource, Tracking, TypeSerializer}
+
+/** The count is the array's length (0 for bytes, whose blob has its own), or ~n for detached n. */
+private[firesteel] final class PrimitiveArraySerializer(id: Descriptor, kind: ArrayKind)
+    extends TypeSerializer(id, Tracking.Identity, Lane.of(Lane.Counts, kind.laneKind)) {
+
+  override def write(sink: LaneSink, array: AnyRef): Unit = {
+    val length = Arrays.getLength(array)
+    val large = length.toLong * kind.elementBytes >= ArrayKind.DetachedBytes
+    val detached = if (large) sink.context.detach(kind, array, length) else -1
+    if (detached >= 0) sink.putCount(0, ~detached)
+    else if (kind.laneKind == Lane.Blobs) {
+      sink.putCount(0, 0)
+      sink.putBlob(1, array.asInstanceOf[Array[Byte]])
+    } else {
+      sink.putCount(0, length)
+      sink.putElements(1, kind, array, length)
+    }
+  }
+
+  override def read(source: LaneSource): AnyRef = {
+    val count = source.getCount(0)
+    if (count >= 0) {
+      if (kind.laneKind == Lane.Blobs) source.getBlob(1) else source.getElements(1, kind, count)
+    } else if (~count < source.context.detached.size) source.context.detached.get(~count)
+    else throw Frame.damaged("a large array is missing")
+  }
+}
+
+private[firesteel] final class ObjectArraySerializer(id: Descriptor, element: Class[_])
+    extends TypeSerializer(id, Tracking.Identity, Lane.of(Lane.Counts, Lane.Objects)) {
+
+  override def write(sink: LaneSink, value: AnyRef): Unit = {
+    val array = value.asInstanceOf[Array[AnyRef]]
+    sink.putCount(0, array.length)
+    var index = 0
+    while (index < array.length) {
+      sink.putObject(1, array(index))
+      index += 1
+    }
+  }
+
+  override def read(source: LaneSource): AnyRef = {
+    val array = Arrays.newInstance(element, source.getSize(0, 1)).asInstanceOf[Array[AnyRef]]
+    source.created(array)
+    var index = 0
+    while (index < array.length) {
+      array(index) = source.getObject(1)
+      index += 1
+    }
+    array
+  }
+
+  override def readMany(source: BulkLaneSource, count: Int): Array[AnyRef] = {
+    val bounds = source.getBounds(0, 1, count)
+    val items = source.getObjects(1, bounds(count))
+    val arrays = new Array[AnyRef](count)
+    for (index <- 0 until count) {
+      val length = bounds(index + 1) - bounds(index)
+      arrays(index) = Arrays.newInstance(element, length)
+      System.arraycopy(items, bounds(index), arrays(index), 0, length)
+    }
+    arrays
+  }
+}

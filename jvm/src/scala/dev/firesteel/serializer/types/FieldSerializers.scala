@@ -1,0 +1,97 @@
+package dev.firesteel.serializer.types
+
+import java.lang.invoke.MethodType.methodType
+import java.lang.invoke.{MethodHandle, MethodHandles}
+import java.lang.reflect.{Field, Modifier}
+
+import scala.util.Try
+
+import dev.firesteel.serializer.reflect.ClassFields.{inStoredOrder, instanceFields, isTransient, lineage}
+import dev.firesteel.ffi.Jdk
+import dev.firesteel.serializer.core.{Descriptor, Lane, Strategy, Tracking, TypeSerializer}
+import dev.firesteel.serializer.reflect.{Constructors, TryReflection}
+
+/** Describes classes that are nothing but their fields, for [[SerializerGenerator]]. */
+private[firesteel] object FieldSerializers {
+  private val lookup = MethodHandles.lookup
+
+  /** Each Spark release gives these other lazy values, which must not keep a checkpoint of rows from opening. */
+  private val SchemaParts = Set("StructType", "StructField", "Metadata").map("org.apache.spark.sql.types." + _)
+
+  def isRecord(cls: Class[_]): Boolean = Option(cls.getSuperclass).exists(_.getName == "java.lang.Record")
+
+  /** Whether the module system lets us reach all that is stored of `cls`. */
+  def isOpen(cls: Class[_]): Boolean = Try(storedFields(cls).foreach(_.setAccessible(true))).isSuccess
+
+  private def storedFields(cls: Class[_]): Seq[Field] = {
+    val fields = lineage(cls).flatMap(instanceFields).filterNot(isTransient)
+    // A specialised pair inherits generic fields, and leaves them null.
+    def isShadowed(field: Field) =
+      field.getDeclaringClass == classOf[(_, _)] && fields.exists(_.getName.startsWith(field.getName + "$mc"))
+    def isDerived(field: Field) = SchemaParts(cls.getName) && !Modifier.isFinal(field.getModifiers)
+    inStoredOrder(fields.filterNot(isShadowed).filterNot(isDerived))(_.getName, _.getType)
+  }
+
+  def plain(cls: Class[_], id: Option[Descriptor]): TypeSerializer = {
+    val fields = storedFields(cls)
+    val tracking = if (isValue(cls, fields)) leafOr(Tracking.Value, fields) else Tracking.Identity
+    val descriptor = id.getOrElse(describe(Strategy.Fields, cls, fields))
+    if (fields.size > SerializerGenerator.MaxLanes) {
+      val create = Constructors.forFields(cls).getOrElse(() => Jdk.allocate(cls))
+      WideSerializers.filled(descriptor, tracking, lanes(fields), fields, create)
+    } else {
+      val getters = fields.map(getter)
+      SerializerGenerator.filled(
+        descriptor,
+        tracking,
+        lanes(fields),
+        getters,
+        creator(cls),
+        fields.map(lookup.unreflectSetter)
+      )
+    }
+  }
+
+  def record(cls: Class[_]): TypeSerializer = {
+    // Through reflection, since the jar must also load on JDK 8.
+    val components = classOf[Class[_]].getMethod("getRecordComponents").invoke(cls).asInstanceOf[Array[AnyRef]]
+    val fields = components.toSeq.map { component =>
+      cls.getDeclaredField(component.getClass.getMethod("getName").invoke(component).toString)
+    }
+    val constructor = cls.getDeclaredConstructor(fields.map(_.getType): _*)
+    constructor.setAccessible(true)
+    val (id, tracking) = (describe(Strategy.Record, cls, fields), leafOr(Tracking.BuiltValue, fields))
+    if (fields.size > SerializerGenerator.MaxArguments)
+      WideSerializers.constructed(id, tracking, lanes(fields), fields, constructor)
+    else
+      SerializerGenerator.constructed(
+        id,
+        tracking,
+        lanes(fields),
+        fields.map(getter),
+        lookup.unreflectConstructor(constructor)
+      )
+  }
+
+  private def describe(strategy: Strategy, cls: Class[_], fields: Seq[Field]) =
+    Descriptor.Named(strategy, cls.getName, fields.map(field => field.getName -> field.getType.getName))
+
+  private def lanes(fields: Seq[Field]) = fields.map(field => Lane(field.getName, Lane.kindOf(field.getType))).toArray
+
+  private def getter(field: Field) = {
+    field.setAccessible(true)
+    lookup.unreflectGetter(field)
+  }
+
+  private def isValue(cls: Class[_], fields: Seq[Field]) =
+    fields.forall(field => Modifier.isFinal(field.getModifiers)) &&
+      TryReflection(cls.getMethod("equals", classOf[AnyRef])).exists(_.getDeclaringClass != classOf[AnyRef])
+
+  private def leafOr(tracking: Tracking, fields: Seq[Field]) =
+    if (fields.forall(field => Lane.kindOf(field.getType) != Lane.Objects)) Tracking.Leaf else tracking
+
+  private def creator(cls: Class[_]): MethodHandle = Constructors.forFields(cls) match {
+    case Some(create) => lookup.findVirtual(classOf[() => _], "apply", methodType(classOf[AnyRef])).bindTo(create)
+    case None => lookup.findStatic(classOf[Jdk], "allocate", methodType(classOf[AnyRef], classOf[Class[_]])).bindTo(cls)
+  }
+}

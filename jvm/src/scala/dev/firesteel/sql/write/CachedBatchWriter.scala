@@ -1,0 +1,96 @@
+package dev.firesteel.sql.write
+
+import org.apache.spark.sql.catalyst.InternalRow
+import org.apache.spark.sql.columnar.CachedBatch
+import org.apache.spark.sql.types.DataType
+import org.apache.spark.sql.vectorized.ColumnarBatch
+import dev.firesteel.conf.Compression
+import dev.firesteel.ffi.ColumnGroup
+import dev.firesteel.serializer.FiresteelCachedBatch
+import dev.firesteel.sql.{BatchStatistics, ColumnLayout, PackedValue}
+
+/** Turns one partition into encoded batches of at most `maxRows` rows. */
+private[firesteel] final class CachedBatchWriter(types: Seq[DataType], maxRows: Int, compression: Compression) {
+  import CachedBatchWriter._
+
+  private[this] val byteCount = new ByteCount
+  private[this] val builders = types.map(dataType => new VectorBuilder(ColumnLayout.stored(dataType), byteCount)).toVector
+  private[this] val statistics = new BatchStatistics
+  private[this] val collector = new StatisticsCollector(statistics)
+  private[this] val group = new ColumnGroup((statistics.columns ++ builders.flatMap(_.columns)).toArray)
+  private[this] val rowBytes = builders.map(_.layout.fixedBytes.toLong).sum
+  // Columns are encoded one at a time, and a larger one would outgrow the buffers that a thread keeps.
+  private[this] val maxBytes = math.min(math.max(types.size, 4) * BytesPerColumn, MaxBytes)
+  private[this] var rows = 0
+
+  def fromRows(input: Iterator[InternalRow]): Iterator[CachedBatch] = {
+    val appender = RowAppender.generate(builders.zipWithIndex)
+    val packed = PackedValue.whereUnknown(types, input)
+    batches { () =>
+      while (!isFull && packed.hasNext) {
+        appender.append(packed.next())
+        rows += 1
+      }
+    }
+  }
+
+  def fromVectors(input: Iterator[ColumnarBatch]): Iterator[CachedBatch] = {
+    val (flat, others) = builders.zipWithIndex.partition(_._1.layout.isFlat)
+    lazy val appender = RowAppender.generate(others)
+    var source: ColumnarBatch = null
+    var (taken, available) = (0, 0)
+    // A dictionary lets a small vector hold huge values, so runs start short and follow the rows' size.
+    var run = FirstRun
+    batches { () =>
+      while (!isFull && (taken < available || input.hasNext)) {
+        if (taken == available) {
+          source = input.next()
+          taken = 0
+          available = source.numRows
+        }
+        val (start, count) = (taken, math.min(math.min(available - taken, maxRows - rows), run))
+        val (batch, before) = (source, bytes)
+        val byColumn = others.forall { case (builder, ordinal) =>
+          VectorCopy.takes(batch.column(ordinal), builder.layout)
+        }
+        for ((builder, ordinal) <- if (byColumn) flat ++ others else flat)
+          VectorCopy(batch.column(ordinal), start, start + count, builder)
+        if (!byColumn) append(appender, batch, start, start + count)
+        taken += count
+        rows += count
+        if (count > 0) run = math.min(maxBytes * count / (bytes - before + 1) + 1, maxRows.toLong).toInt
+      }
+    }
+  }
+
+  private def append(appender: RowAppender, batch: ColumnarBatch, start: Int, end: Int): Unit = {
+    var row = start
+    while (row < end) {
+      appender.append(batch.getRow(row))
+      row += 1
+    }
+  }
+
+  private def bytes: Long = byteCount.bytes + rows * rowBytes
+
+  private def isFull: Boolean = rows >= maxRows || bytes >= maxBytes
+
+  private def batches(fill: () => Unit): Iterator[CachedBatch] =
+    Iterator.continually(fill()).takeWhile(_ => rows > 0).map(_ => encode())
+
+  private def encode(): CachedBatch = {
+    builders.foreach(_.finish())
+    builders.foreach(collector.add)
+    val table = group.encode(compression)(batch => new FiresteelCachedBatch(rows, bytes, batch.copy()))
+    builders.foreach(_.reset())
+    rows = 0
+    byteCount.bytes = 0
+    table
+  }
+}
+
+private[firesteel] object CachedBatchWriter {
+  private final val MaxBytes = 4L << 20
+  private final val BytesPerColumn = 256L << 10
+  private final val FirstRun = 8
+}

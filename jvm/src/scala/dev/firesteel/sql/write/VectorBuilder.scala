@@ -1,0 +1,147 @@
+package dev.firesteel.sql.write
+
+import java.util.Arrays.fill
+
+import org.apache.spark.sql.types.{Decimal, DecimalType}
+import org.apache.spark.unsafe.Platform
+import org.apache.spark.unsafe.types.UTF8String
+import dev.firesteel.ffi.{BlobColumn, ByteColumn, DoubleColumn, FlatColumn, FloatColumn, IntColumn, LongColumn}
+import dev.firesteel.sql.ColumnLayout
+
+/** The bytes of text and items in a batch so far. */
+private[sql] final class ByteCount {
+  var bytes: Long = 0
+}
+
+/** Gathers a batch's values of one type. One final class for every type, so that calls to it inline. */
+private[sql] final class VectorBuilder(val layout: ColumnLayout, byteCount: ByteCount) {
+  import ColumnLayout._
+
+  private[this] val own = layout.newColumns()
+  private[this] val kind = layout.kind
+  private[this] val itemBytes = layout.children.map(_.nestedBytes.toLong).sum
+  private[this] val values = own.lift(1).orNull
+  private[this] var structs = 0
+
+  val nulls: ByteColumn = own.head.asInstanceOf[ByteColumn]
+  val children: Array[VectorBuilder] = layout.children.map(new VectorBuilder(_, byteCount)).toArray
+  var nullCount: Int = 0
+
+  def bytes: ByteColumn = values.asInstanceOf[ByteColumn]
+  def ints: IntColumn = values.asInstanceOf[IntColumn]
+  def longs: LongColumn = values.asInstanceOf[LongColumn]
+  def floats: FloatColumn = values.asInstanceOf[FloatColumn]
+  def doubles: DoubleColumn = values.asInstanceOf[DoubleColumn]
+  def blobs: BlobColumn = values.asInstanceOf[BlobColumn]
+  val highs: LongColumn = own.lift(2).orNull.asInstanceOf[LongColumn]
+
+  def columns: Seq[FlatColumn] = own ++ children.flatMap(_.columns)
+
+  def withDescendants: Seq[VectorBuilder] = this +: children.toSeq.flatMap(_.withDescendants)
+
+  def length: Int = if (values == null) structs else values.count
+
+  def addBoolean(value: Boolean): Unit = bytes.add(if (value) 1 else 0)
+  def addByte(value: Byte): Unit = bytes.add(value)
+  def addInt(value: Int): Unit = ints.add(value)
+  def addLong(value: Long): Unit = longs.add(value)
+  def addFloat(value: Float): Unit = floats.add(value)
+  def addDouble(value: Double): Unit = doubles.add(value)
+
+  def addString(value: UTF8String): Unit = {
+    val at = blobs.open(value.numBytes)
+    value.writeToMemory(blobs.data, Platform.BYTE_ARRAY_OFFSET.toLong + at)
+    byteCount.bytes += value.numBytes
+  }
+
+  def addBinary(value: Array[Byte]): Unit = {
+    blobs.add(value, 0, value.length)
+    byteCount.bytes += value.length
+  }
+
+  /** Adds `count` values that lie end to end. */
+  def addJoined(joined: Array[Byte], count: Int)(lengthOf: Int => Int): Unit = {
+    blobs.addJoined(joined, count)(lengthOf)
+    byteCount.bytes += joined.length
+  }
+
+  def addDecimal(value: Decimal): Unit = {
+    val declared = layout.dataType.asInstanceOf[DecimalType]
+    if (value.scale != declared.scale) {
+      // As Spark does when it puts such a value in a row.
+      val rescaled = value.clone()
+      if (rescaled.changePrecision(declared.precision, declared.scale)) addDecimal(rescaled) else addNull()
+    } else if (kind == Ints) addInt(value.toUnscaledLong.toInt)
+    else if (kind == Longs) addLong(value.toUnscaledLong)
+    else {
+      val unscaled = value.toJavaBigDecimal.unscaledValue
+      val low = unscaled.longValue
+      addLong(low)
+      // Relative to the low half's sign, so that it is zero for every value that fits in a long.
+      highs.add(if (unscaled.bitLength < 64) 0 else unscaled.shiftRight(64).longValue - (low >> 63))
+    }
+  }
+
+  /** Begins an array or map, whose items then go to the children. */
+  def addItems(count: Int): Unit = {
+    addInt(count)
+    byteCount.bytes += count * itemBytes
+  }
+
+  /** Begins a value whose parts then go to the children. */
+  def addStruct(): Unit = structs += 1
+
+  def addStructs(count: Int): Unit = structs += count
+
+  def addNull(): Unit = {
+    if (kind != Nulls) {
+      flagValuesUntil(length)
+      nulls.add(1)
+    }
+    nullCount += 1
+    addFiller()
+  }
+
+  /** Readies the columns for encoding. */
+  def finish(): Unit = {
+    if (nulls.count > 0) {
+      flagValuesUntil(length)
+      // Nulls at the start had no value before them to repeat.
+      val first = (0 until length).indexWhere(nulls.values(_) == 0)
+      if (kind.isPrimitive) for (row <- 0 until first) System.arraycopy(values.array, first, values.array, row, 1)
+    }
+    children.foreach(_.finish())
+  }
+
+  /** After encoding, which empties the columns. */
+  def reset(): Unit = {
+    structs = 0
+    nullCount = 0
+    children.foreach(_.reset())
+  }
+
+  private def flagValuesUntil(end: Int): Unit = if (end > nulls.count) {
+    nulls.reserve(end - nulls.count)
+    fill(nulls.values, nulls.count, end, 0.toByte)
+    nulls.count = end
+  }
+
+  /** A number repeats the one before, which widens neither its packing nor its bounds. */
+  private def addFiller(): Unit = {
+    val last = length - 1
+    kind match {
+      case Booleans | Bytes => addByte(if (last < 0) 0 else bytes.values(last))
+      case Shorts | Ints => addInt(if (last < 0) 0 else ints.values(last))
+      case Longs | WideDecimals =>
+        addLong(if (last < 0) 0 else longs.values(last))
+        if (highs != null) highs.add(if (last < 0) 0 else highs.values(last))
+      case Floats => addFloat(if (last < 0) 0 else floats.values(last))
+      case Doubles => addDouble(if (last < 0) 0 else doubles.values(last))
+      case Strings | Binaries => blobs.open(0)
+      case Arrays | Maps => addInt(0)
+      case _ =>
+        addStruct()
+        children.foreach(_.addFiller())
+    }
+  }
+}

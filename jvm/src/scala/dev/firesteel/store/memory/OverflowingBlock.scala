@@ -1,0 +1,38 @@
+package dev.firesteel.store.memory
+
+import java.io.OutputStream
+
+import org.apache.commons.io.IOUtils
+import dev.firesteel.serializer.RecordWriter
+import dev.firesteel.store.{BlockFormat, TaskResources}
+
+/** A partition that outgrew the pool: its start is encoded, and `rest` is unread. Use it once. */
+private final class OverflowingBlock[T](
+    draft: BlockDraft,
+    writer: RecordWriter,
+    rest: Iterator[T],
+    format: BlockFormat,
+    tasks: TaskResources
+) {
+  private val held = tasks.closeAtTaskEnd(() => draft.discard())
+
+  def discard(): Unit = held.close()
+
+  /** Writes the whole block, and closes `out`. */
+  def writeTo(out: OutputStream): Unit =
+    try {
+      val start = draft.drain()
+      try IOUtils.copyLarge(start, out, new Array[Byte](1 << 16))
+      finally start.close()
+      draft.divertTo(out)
+      while (rest.hasNext) writer.write(rest.next().asInstanceOf[AnyRef])
+      writer.finish()
+      out.close()
+    } finally discard()
+
+  def values: Iterator[T] =
+    try {
+      writer.finish()
+      format.read[T](draft.drain()) ++ rest
+    } finally discard()
+}

@@ -1,0 +1,32 @@
+package org.apache.spark.util.io.firesteel
+
+import java.io.InputStream
+import java.nio.ByteBuffer
+import java.nio.channels.WritableByteChannel
+
+import org.apache.spark.annotation.Private
+import org.apache.spark.util.io.{ChunkedByteBuffer, ChunkedByteBufferFileRegion}
+
+/** Lets netty send a stream to a channel that may take only part of each piece. */
+@Private final class StreamFileRegion(in: InputStream, length: Long)
+    extends ChunkedByteBufferFileRegion(new ChunkedByteBuffer(Array.empty[ByteBuffer]), 0) {
+  private val piece = ByteBuffer.allocate(math.min(length, 256L << 10).toInt)
+  private var sent = 0L
+  piece.limit(0)
+
+  override def count(): Long = length
+  override def transferred(): Long = sent
+
+  override def transferTo(target: WritableByteChannel, position: Long): Long = {
+    val before = sent
+    var blocked = false
+    while (sent < length && !blocked) {
+      if (!piece.hasRemaining) piece.position(0).limit(in.read(piece.array))
+      sent += target.write(piece)
+      blocked = piece.hasRemaining
+    }
+    sent - before
+  }
+
+  override def deallocate(): Unit = in.close()
+}

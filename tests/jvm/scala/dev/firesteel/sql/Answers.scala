@@ -1,0 +1,78 @@
+package dev.firesteel.sql
+
+import dev.firesteel.sql.plan.{FileVectors, FiresteelCacheSerializer}
+import org.apache.spark.sql.execution.ColumnarToRowExec
+import org.apache.spark.sql.execution.adaptive.AdaptiveSparkPlanHelper
+import org.apache.spark.sql.execution.columnar.InMemoryTableScanExec
+import org.apache.spark.sql.{DataFrame, Row, SparkSession}
+import org.apache.spark.storage.StorageLevel
+import org.scalatest.Assertions._
+
+/** The oracle is always the uncached query. */
+object Answers extends AdaptiveSparkPlanHelper {
+  val VectorsKey = "spark.sql.inMemoryColumnarStorage.enableVectorizedReader"
+  val BatchKey = "spark.sql.inMemoryColumnarStorage.batchSize"
+
+  def of(frame: DataFrame): Seq[String] = frame.collect().map(exact).toSeq.sorted
+
+  /** For the differential test, which is in Python. */
+  def textOf(frame: DataFrame): String = of(frame).mkString("\n")
+
+  /** How a query that has run read its cache. */
+  def pathOf(frame: DataFrame): String =
+    if (find(frame.queryExecution.executedPlan)(_.nodeName == "CachedVectors").nonEmpty) "vectors"
+    else if (scans(frame).exists(_.relation.cacheBuilder.serializer.isInstanceOf[FiresteelCacheSerializer])) "rows"
+    else "no scan"
+
+  private def exact(value: Any): String = value match {
+    case row: Row => row.toSeq.map(exact).mkString("(", ",", ")")
+    case bytes: Array[Byte] => bytes.mkString("<", " ", ">")
+    case map: collection.Map[_, _] =>
+      map.toSeq.map(entry => exact(entry._1) + ":" + exact(entry._2)).sorted.mkString("{", ",", "}")
+    case items: Iterable[_] => items.map(exact).mkString("[", ",", "]")
+    case text: String => "'" + text + "'"
+    case other => String.valueOf(other)
+  }
+
+  def withConf[T](spark: SparkSession, settings: (String, Any)*)(body: => T): T = {
+    settings.foreach { case (key, value) => spark.conf.set(key, value.toString) }
+    try body
+    finally settings.foreach { case (key, _) => spark.conf.unset(key) }
+  }
+
+  def scans(frame: DataFrame): Seq[InMemoryTableScanExec] =
+    collectWithSubqueries(frame.queryExecution.executedPlan) { case scan: InMemoryTableScanExec => scan }
+
+  def readsVectors(frame: DataFrame): Boolean = {
+    frame.collect()
+    pathOf(frame) == "vectors"
+  }
+
+  /** Whether the cache was built with no operator between it and a scan's vectors. */
+  def takesVectors(scan: InMemoryTableScanExec): Boolean =
+    FileVectors.scanIn(scan.relation.cachedPlan).exists(_.metrics("numOutputRows").value > 0) &&
+      scan.relation.cachedPlan.collect { case toRows: ColumnarToRowExec =>
+        toRows.metrics("numOutputRows").value
+      } == Seq(0)
+
+  /** Checks all of `frame`, and each query of it, on both read paths. */
+  def sameWhenCached(frame: DataFrame, level: StorageLevel = StorageLevel.MEMORY_AND_DISK)(
+      queries: (DataFrame => DataFrame)*
+  ): Unit = {
+    val all = ((whole: DataFrame) => whole.selectExpr("1 as one", "*")) +: queries
+    val expected = all.map(query => of(query(frame)))
+    frame.persist(level)
+    try
+      for (vectors <- Seq(true, false)) withConf(frame.sparkSession, VectorsKey -> vectors) {
+        for (((query, answer), index) <- all.zip(expected).zipWithIndex) {
+          val cached = query(frame)
+          val actual = of(cached)
+          val difference = (answer.diff(actual).take(2), actual.diff(answer).take(2))
+          assert(difference == ((Nil, Nil)), s"vectors $vectors, ${cached.queryExecution.analyzed.simpleString(9)}")
+          assert(index > 0 || scans(cached).nonEmpty)
+          assert(scans(cached).forall(_.relation.cacheBuilder.serializer.isInstanceOf[FiresteelCacheSerializer]))
+        }
+      }
+    finally frame.unpersist(blocking = true)
+  }
+}

@@ -1,0 +1,87 @@
+package dev.firesteel.sql
+
+import java.io.{ByteArrayInputStream, IOException}
+
+import scala.util.Random
+
+import dev.firesteel.Seeds
+import dev.firesteel.conf.Compression
+import dev.firesteel.ffi.ColumnGroup
+import dev.firesteel.serializer.{FiresteelCachedBatch, Mutations, RoundTrips, StreamPurpose}
+import dev.firesteel.sql.scan.{CachedBatchReader, SelectedColumn, UnsafeEncoder}
+import dev.firesteel.sql.write.{ByteCount, CachedBatchWriter, StatisticsCollector, VectorBuilder}
+import org.apache.spark.sql.catalyst.expressions.{UnsafeProjection, UnsafeRow}
+import org.apache.spark.sql.catalyst.{CatalystTypeConverters, InternalRow}
+import org.apache.spark.sql.internal.SQLConf
+import org.apache.spark.sql.types.DataType
+
+/** Reads mutated batches of cached DataFrames. `./dev fuzz` runs it for minutes. */
+class DamagedBatchesSuite extends RoundTrips {
+  private def tablesOf(bytes: Array[Byte]) =
+    instance
+      .reader(new ByteArrayInputStream(bytes), StreamPurpose.Block)
+      .asIterator
+      .map(_.asInstanceOf[FiresteelCachedBatch])
+
+  /** None for a clear error. */
+  private def rowsOf(bytes: Array[Byte], types: Seq[DataType]): Option[Vector[InternalRow]] =
+    try Some(new CachedBatchReader(SelectedColumn.all(types)).rows(tablesOf(bytes)).map(_.copy()).toVector)
+    catch { case _: IOException => None }
+
+  private def eachBlock(check: (Seq[DataType], Vector[InternalRow], Mutations) => Unit): Unit = Seeds.each(40) { seed =>
+    val frames = new RandomDataFrames(seed)
+    val conf = new SQLConf
+    conf.setConf(SQLConf.DATETIME_JAVA8API_ENABLED, true)
+    val toInternal = SQLConf.withExistingConf(conf)(CatalystTypeConverters.createToCatalystConverter(frames.schema))
+    // Rows of the other types are laid out by Spark.
+    val (placed, ordinals) =
+      frames.schema
+        .map(_.dataType)
+        .zipWithIndex
+        .filter(pair => ColumnLayout.of(pair._1).exists(UnsafeEncoder.takes))
+        .unzip
+    val rows = frames.rows.map { row =>
+      val whole = toInternal(row).asInstanceOf[InternalRow]
+      InternalRow.fromSeq(ordinals.map(at => whole.get(at, frames.schema(at).dataType)))
+    }
+    val tables = new CachedBatchWriter(placed, 100, Compression.Auto).fromRows(rows.iterator).toVector
+    val bytes = bytesOf(tables, StreamPurpose.Block)
+    val (expected, mutations) = (rowsOf(bytes, placed).get, new Mutations(bytes, new Random(seed)))
+    assert(expected.size == rows.size)
+    if (placed.nonEmpty) for (round <- 1 to 100) withClue(s"round $round: ")(check(placed, expected, mutations))
+  }
+
+  test("damage is an error, never other rows") {
+    eachBlock((types, expected, mutations) =>
+      rowsOf(mutations.accidental(), types).foreach(rows => assert(rows == expected))
+    )
+  }
+
+  test("damage under a good checksum is an error, or rows that lie within their own bytes") {
+    var (refused, read) = (0, 0)
+    eachBlock { (types, _, mutations) =>
+      rowsOf(mutations.resealed(), types) match {
+        case None => refused += 1
+        case Some(rows) =>
+          read += 1
+          val rewrite = UnsafeProjection.create(types.toArray)
+          for (row <- rows) assert(rewrite(row).getSizeInBytes == row.asInstanceOf[UnsafeRow].getSizeInBytes)
+      }
+    }
+    assert(refused > 0 && read > 0)
+  }
+
+  test("a negative length of an array is refused, even if the lengths add up") {
+    val layout = ColumnLayout.of(DataType.fromDDL("array<bigint>")).get
+    val (builder, statistics) = (new VectorBuilder(layout, new ByteCount), new BatchStatistics)
+    Seq(-1000000, 1000001).foreach(builder.addInt)
+    builder.children(0).addLong(7)
+    new StatisticsCollector(statistics).add(builder)
+    val group = new ColumnGroup((statistics.columns ++ builder.columns).toArray)
+    val bytes = bytesOf(
+      Seq(group.encode(Compression.Auto)(batch => new FiresteelCachedBatch(2, 100, batch.copy()))),
+      StreamPurpose.Block
+    )
+    assert(rowsOf(bytes, Seq(layout.dataType)).isEmpty)
+  }
+}
