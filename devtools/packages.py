@@ -14,7 +14,9 @@ DIST = BUILD / "dist"
 LINES = ("spark3", "spark4")
 
 
-def build(*tasks: str, processors: Sequence[str] | None = None, lines: Sequence[str] = LINES) -> None:
+def build(
+    *tasks: str, processors: Sequence[str] | None = None, lines: Sequence[str] = LINES
+) -> None:
     """Leaves jars in `JARS`, by default for this machine alone, and runs more tasks of Gradle."""
     here = native.host_processors()
     libraries = [

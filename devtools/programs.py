@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import getpass
 import shutil
 import subprocess
 from pathlib import Path
@@ -56,6 +57,7 @@ def _unpack(package: str, directory: Path) -> None:
     for name in ("lists/partial", "archives/partial"):
         (state / name).mkdir(parents=True)
     settings = [f"Dir::State::Lists={state}/lists", f"Dir::Cache={state}", "Debug::NoLocking=1"]
+    settings.append(f"APT::Sandbox::User={getpass.getuser()}")
     # The machine's own hooks clean up in places that only root may write.
     (state / "apt.conf").write_text("#clear APT::Update::Post-Invoke;\n")
     apt = ["apt-get", "-qq", f"-c={state}/apt.conf", *(f"-o={setting}" for setting in settings)]

@@ -10,8 +10,9 @@ from pathlib import Path
 from devtools.spark import Spark
 from devtools.toolchain import CACHE, ROOT, cached
 
-# The optimising compiler would take half of such a JVM's time.
-OPTIONS = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
+# The optimising compiler would take half of such a JVM's time. Without it, the JVM would also
+# shrink its room for compiled code to 48 MB, and stop compiling when that is full.
+OPTIONS = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseSerialGC"
 
 
 def options(spark: Spark) -> str:
@@ -31,7 +32,9 @@ def archive_classes(spark: Spark) -> None:
         conf = {"spark.driver.extraJavaOptions": dump, "spark.log.level": "OFF"}
         command = spark.command("spark-submit", conf, ROOT / "devtools" / "warm_up.py")
         with (directory / "output.log").open("w") as log:
-            subprocess.run(command, cwd=directory, env=spark.env, stdout=log, stderr=log, check=True)
+            subprocess.run(
+                command, cwd=directory, env=spark.env, stdout=log, stderr=log, check=True
+            )
 
     if spark.java is None:
         cached(_name(spark), record)

@@ -139,7 +139,9 @@ class Launcher:
             "SPARK_SQL_TESTS_JAR": str(next(upstream.glob("spark-sql_*-tests.jar"))),
         }
         output = self.run(command, env=env, succeeds=None, **options)
-        return {source: SuiteOutcome(name, self.directory, output) for source, name in names.items()}
+        return {
+            source: SuiteOutcome(name, self.directory, output) for source, name in names.items()
+        }
 
 
 class SuiteOutcome:

@@ -17,7 +17,11 @@ def kind_of(suite):
     if IS_FUZZING:
         return suite.stem
     parent = re.search(rf"class {suite.stem}\s+extends (\w+\(?)", suite.read_text())[1]
-    kinds = {"ClusterSuite": "shared cluster", "ClusterSuite(": "own cluster", "SparkSuite": "local"}
+    kinds = {
+        "ClusterSuite": "shared cluster",
+        "ClusterSuite(": "own cluster",
+        "SparkSuite": "local",
+    }
     return kinds.get(parent, "no context")
 
 

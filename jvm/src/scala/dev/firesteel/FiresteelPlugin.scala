@@ -1,7 +1,7 @@
 package dev.firesteel
 
-import org.apache.spark.api.plugin.{DriverPlugin, ExecutorPlugin, SparkPlugin}
 import dev.firesteel.plugin.{Compatibility, FiresteelDriverPlugin, FiresteelExecutorPlugin}
+import org.apache.spark.api.plugin.{DriverPlugin, ExecutorPlugin, SparkPlugin}
 
 /** Name this class in `spark.plugins` to turn Firesteel on, whatever `spark.serializer` says. */
 final class FiresteelPlugin extends SparkPlugin {

@@ -1,6 +1,7 @@
 package dev.firesteel
 
 import java.util.{List => JList, Map => JMap}
+
 import dev.firesteel.monitor.report.{Json, ReportData}
 import dev.firesteel.monitor.ui.ReportForms
 

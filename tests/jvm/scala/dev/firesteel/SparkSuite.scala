@@ -5,14 +5,14 @@ import java.nio.file.Files
 
 import scala.reflect.ClassTag
 
+import dev.firesteel.ffi.StoreUsage
+import dev.firesteel.plugin.Installation
 import org.apache.spark.sql.SparkSession
 import org.apache.spark.{SparkConf, SparkContext, SparkEnv}
 import org.scalatest.BeforeAndAfterAll
 import org.scalatest.concurrent.Eventually
 import org.scalatest.funsuite.AnyFunSuite
 import org.scalatest.time.{Millis, Seconds, Span}
-import dev.firesteel.ffi.StoreUsage
-import dev.firesteel.plugin.Installation
 
 abstract class SparkSuite extends AnyFunSuite with Eventually with Warnings {
   implicit override val patienceConfig: PatienceConfig = PatienceConfig(Span(30, Seconds), Span(100, Millis))
@@ -110,7 +110,8 @@ object Held {
 
   def sum(parts: Seq[Held]): Held = {
     def total(figure: StoreUsage => Long) = parts.map(part => figure(part.usage)).sum
-    val usage = StoreUsage(total(_.memoryBytes), total(_.blocks), total(_.mappedBytes), total(_.mappings), total(_.handles))
+    val usage =
+      StoreUsage(total(_.memoryBytes), total(_.blocks), total(_.mappedBytes), total(_.mappings), total(_.handles))
     Held(usage, parts.map(_.charged).sum, parts.map(_.files).sum)
   }
 }

@@ -6,11 +6,11 @@ import scala.collection.mutable
 import scala.reflect.ClassTag
 import scala.util.Random
 
+import dev.firesteel.monitor.report.Json
+import dev.firesteel.plugin.Installation
 import org.apache.spark.sql.SparkSession
 import org.apache.spark.storage.StorageLevel._
 import org.apache.spark.{SparkContext, SparkEnv}
-import dev.firesteel.monitor.report.Json
-import dev.firesteel.plugin.Installation
 
 /** A little of everything, as an application for any cluster with two executors and any JDK.
   *

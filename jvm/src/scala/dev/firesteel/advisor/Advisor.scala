@@ -2,6 +2,7 @@ package dev.firesteel.advisor
 
 import java.util.UUID
 
+import dev.firesteel.conf.{Compression, Settings}
 import org.apache.spark.rdd.{PartitionPruningRDD, RDD}
 import org.apache.spark.scheduler.{SparkListener, SparkListenerStageCompleted, SparkListenerStageSubmitted}
 import org.apache.spark.sql.Dataset
@@ -10,7 +11,6 @@ import org.apache.spark.sql.execution.SQLExecution
 import org.apache.spark.sql.types.DataType
 import org.apache.spark.storage.StorageLevel
 import org.apache.spark.{Partition, SparkContext, TaskContext}
-import dev.firesteel.conf.{Compression, Settings}
 
 /** What caching a DataFrame would take. Times are task time for one pass over all of it. */
 private[firesteel] final case class CacheEstimate(
@@ -56,7 +56,8 @@ private[firesteel] final class Advisor(
       else if (upstreamNanos > 0) SQLExecution.withSQLConfPropagated(query.sparkSession)(source.count())
       else data.count()
     require(sampled > 0 || rows == 0, "The sampled partitions of this DataFrame are empty. Coalesce it, and ask again.")
-    def scaled(figure: PartitionSample => Long) = samples.map(figure).sum.toDouble * rows.toDouble / math.max(sampled, 1).toDouble
+    def scaled(figure: PartitionSample => Long) =
+      samples.map(figure).sum.toDouble * rows.toDouble / math.max(sampled, 1).toDouble
     val startNanos =
       if (samples.isEmpty) 0L else samples.map(_.startNanos).sorted.apply((samples.length - 1) / 2) * partitions
     val computeNanos = (upstreamNanos + startNanos).toDouble + scaled(_.computeNanos)
@@ -92,7 +93,9 @@ private[firesteel] final class Advisor(
       override def onStageSubmitted(event: SparkListenerStageSubmitted): Unit =
         if (
           Option(event.properties)
-            .exists(_.getProperty(TagKey) == tag) && event.stageInfo.rddInfos.head.name != classOf[SamplingRDD].getSimpleName
+            .exists(_.getProperty(TagKey) == tag) && event.stageInfo.rddInfos.head.name != classOf[
+            SamplingRDD
+          ].getSimpleName
         ) {
           millis(event.stageInfo.stageId) = 0
         }

@@ -2,12 +2,12 @@ package dev.firesteel.advisor
 
 import scala.collection.mutable.ArrayBuffer
 
-import org.apache.spark.sql.catalyst.InternalRow
-import org.apache.spark.sql.types.DataType
 import dev.firesteel.conf.Compression
 import dev.firesteel.serializer.FiresteelCachedBatch
 import dev.firesteel.sql.scan.{CachedBatchReader, SelectedColumn}
 import dev.firesteel.sql.write.CachedBatchWriter
+import org.apache.spark.sql.catalyst.InternalRow
+import org.apache.spark.sql.types.DataType
 
 /** What caching the first rows of a partition would take.
   *
@@ -28,7 +28,12 @@ private[firesteel] object PartitionSample {
   private val MostRawBytes = 24L << 20
   private val LongestNanos = 5e9.toLong
 
-  def apply(open: () => Iterator[InternalRow], types: Seq[DataType], maxRows: Int, compression: Compression): PartitionSample = {
+  def apply(
+      open: () => Iterator[InternalRow],
+      types: Seq[DataType],
+      maxRows: Int,
+      compression: Compression
+  ): PartitionSample = {
     val (input, openNanos) = timed(open())
     val startNanos = openNanos + timed(input.hasNext)._2
     // Only a first pass can tell how many rows make a few batches.

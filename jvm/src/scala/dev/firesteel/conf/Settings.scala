@@ -6,8 +6,8 @@ import scala.concurrent.duration._
 import scala.util.control.NonFatal
 
 import org.apache.commons.text.similarity.LevenshteinDistance
-import org.apache.spark.{SparkConf, TaskContext}
 import org.apache.spark.network.util.JavaUtils
+import org.apache.spark.{SparkConf, TaskContext}
 
 /** One `spark.firesteel.*` key. `default` and `doc` are as the settings page shows them. */
 private[firesteel] final class Setting[T](

@@ -5,12 +5,16 @@ import java.util.UUID
 import scala.collection.mutable
 import scala.concurrent.duration.FiniteDuration
 
+import dev.firesteel.util.{BackgroundThread, HumanFormat, Log}
 import org.apache.commons.io.FilenameUtils
 import org.apache.spark.SparkContext
-import dev.firesteel.util.{BackgroundThread, HumanFormat, Log}
 
 /** Decides when caches are released. It decides under its own lock, which listeners take, and releases outside it. */
-private[firesteel] final class CacheReleaser(directory: CacheDirectory, idleTimeout: Option[FiniteDuration], background: BackgroundThread) {
+private[firesteel] final class CacheReleaser(
+    directory: CacheDirectory,
+    idleTimeout: Option[FiniteDuration],
+    background: BackgroundThread
+) {
   private final class Allowance(var uses: Int) { val readers = mutable.Set.empty[CacheReader] }
 
   /** The caches that go when their last holder does. Others were there before any scope. */
@@ -28,7 +32,8 @@ private[firesteel] final class CacheReleaser(directory: CacheDirectory, idleTime
     handover.synchronized {
       val existing = lookup.find()
       if (existing.isEmpty) persist()
-      val cache = existing.orElse(lookup.find()).getOrElse(throw new IllegalArgumentException("Spark did not cache this data"))
+      val cache =
+        existing.orElse(lookup.find()).getOrElse(throw new IllegalArgumentException("Spark did not cache this data"))
       synchronized {
         if (existing.isEmpty || owns) owned += cache
         if (cache.openScopes == 0 && (owned(cache) || cache.givenName.isEmpty))
@@ -123,5 +128,6 @@ private[firesteel] object CacheReleaser {
   private val BlocksKey = "firesteel.releasing"
 
   /** The ids of the `releasing` blocks that are open on this thread. */
-  def openBlocks(spark: SparkContext): Seq[String] = Option(spark.getLocalProperty(BlocksKey)).toList.flatMap(_.split(","))
+  def openBlocks(spark: SparkContext): Seq[String] =
+    Option(spark.getLocalProperty(BlocksKey)).toList.flatMap(_.split(","))
 }

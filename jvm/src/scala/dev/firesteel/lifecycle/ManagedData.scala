@@ -42,20 +42,23 @@ private[firesteel] abstract class ManagedData[D](releaser: CacheReleaser, lookup
 }
 
 private[firesteel] object ManagedData {
-  def apply[T](rdd: RDD[T], releaser: CacheReleaser, lookup: CacheLookup): ManagedData[RDD[T]] = new ManagedData[RDD[T]](releaser, lookup) {
-    override protected def persist(level: Option[StorageLevel]): Unit =
-      rdd.persist(level.getOrElse(StorageLevel.MEMORY_AND_DISK_SER))
-    override protected def fill(): Unit = rdd.foreachPartition(Unread)
-    override protected def result: RDD[T] = rdd
-  }
+  def apply[T](rdd: RDD[T], releaser: CacheReleaser, lookup: CacheLookup): ManagedData[RDD[T]] =
+    new ManagedData[RDD[T]](releaser, lookup) {
+      override protected def persist(level: Option[StorageLevel]): Unit =
+        rdd.persist(level.getOrElse(StorageLevel.MEMORY_AND_DISK_SER))
+      override protected def fill(): Unit = rdd.foreachPartition(Unread)
+      override protected def result: RDD[T] = rdd
+    }
 
-  def apply[T](data: Dataset[T], releaser: CacheReleaser, lookup: CacheLookup): ManagedData[Dataset[T]] = new ManagedData[Dataset[T]](releaser, lookup) {
-    override protected def persist(level: Option[StorageLevel]): Unit = level.fold[Any](data.persist())(data.persist(_))
-    override protected def fill(): Unit = data.count()
+  def apply[T](data: Dataset[T], releaser: CacheReleaser, lookup: CacheLookup): ManagedData[Dataset[T]] =
+    new ManagedData[Dataset[T]](releaser, lookup) {
+      override protected def persist(level: Option[StorageLevel]): Unit =
+        level.fold[Any](data.persist())(data.persist(_))
+      override protected def fill(): Unit = data.count()
 
-    // A Dataset that has been run keeps its plan, and would pass the cache by.
-    override protected def result: Dataset[T] = data.as(data.encoder)
-  }
+      // A Dataset that has been run keeps its plan, and would pass the cache by.
+      override protected def result: Dataset[T] = data.as(data.encoder)
+    }
 
   /** Asking for a partition stores it. Reading it back would only take time. */
   private object Unread extends (Iterator[Any] => Unit) with Serializable {

@@ -1,7 +1,16 @@
 package dev.firesteel.serializer
 
 import java.io.InvalidClassException
-import dev.firesteel.serializer.core.{ArrayKind, Descriptor, FallbackCounts, Strategy, StreamClasses, StreamKryo, TypeSerializer}
+
+import dev.firesteel.serializer.core.{
+  ArrayKind,
+  Descriptor,
+  FallbackCounts,
+  Strategy,
+  StreamClasses,
+  StreamKryo,
+  TypeSerializer
+}
 import dev.firesteel.serializer.fallback.KryoWorker
 import dev.firesteel.serializer.types.BuiltinSerializers
 
@@ -9,7 +18,11 @@ import dev.firesteel.serializer.types.BuiltinSerializers
   *
   * @param preferred the loader that the caller named, if any
   */
-private[firesteel] final class CatalogClasses(catalog: SerializerCatalog, preferred: Option[ClassLoader], val fallbacks: FallbackCounts) extends StreamClasses {
+private[firesteel] final class CatalogClasses(
+    catalog: SerializerCatalog,
+    preferred: Option[ClassLoader],
+    val fallbacks: FallbackCounts
+) extends StreamClasses {
   private[this] val ofThread = Thread.currentThread.getContextClassLoader
 
   /** Its thread holds it only weakly, and building another after each collection would be slow. */
@@ -38,7 +51,8 @@ private[firesteel] final class CatalogClasses(catalog: SerializerCatalog, prefer
 
   override def allowsJava: Boolean = !catalog.kryo.registrationRequired
 
-  override def serializerFor(cls: Class[_]): TypeSerializer = catalog.forWriting(cls, loader, failedPaths.getOrElse(cls, 0))
+  override def serializerFor(cls: Class[_]): TypeSerializer =
+    catalog.forWriting(cls, loader, failedPaths.getOrElse(cls, 0))
 
   def stockSerializer(strategy: Strategy, cls: Class[_]): TypeSerializer = catalog.forReading(strategy, cls, loader)
 
@@ -51,7 +65,8 @@ private[firesteel] final class CatalogClasses(catalog: SerializerCatalog, prefer
     next.nonEmpty
   }
 
-  override def resolve(stored: Array[Byte]): TypeSerializer = catalog.resolved(stored, preferred.orNull, ofThread)(lookUp(stored))
+  override def resolve(stored: Array[Byte]): TypeSerializer =
+    catalog.resolved(stored, preferred.orNull, ofThread)(lookUp(stored))
 
   private def lookUp(stored: Array[Byte]): TypeSerializer = Descriptor.parse(stored) match {
     case Descriptor.Builtin(id) => BuiltinSerializers.forId(id)

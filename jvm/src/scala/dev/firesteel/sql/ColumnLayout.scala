@@ -1,14 +1,18 @@
 package dev.firesteel.sql
 
+import dev.firesteel.ffi.{BlobColumn, ByteColumn, DoubleColumn, FlatColumn, FloatColumn, IntColumn, LongColumn}
 import org.apache.spark.sql.catalyst.expressions.codegen.CodeGenerator
 import org.apache.spark.sql.types._
-import dev.firesteel.ffi.{BlobColumn, ByteColumn, DoubleColumn, FlatColumn, FloatColumn, IntColumn, LongColumn}
 
 /** How the values of one SQL type lie in flat columns. A null keeps its slot, so rows need no index.
   *
   * @param dataType never a user-defined type itself, but the type that it is stored as
   */
-private[sql] final case class ColumnLayout(kind: ColumnLayout.Kind, dataType: DataType, children: Seq[ColumnLayout] = Nil) {
+private[sql] final case class ColumnLayout(
+    kind: ColumnLayout.Kind,
+    dataType: DataType,
+    children: Seq[ColumnLayout] = Nil
+) {
   import ColumnLayout._
 
   def isFlat: Boolean = kind.isPrimitive || kind == Strings

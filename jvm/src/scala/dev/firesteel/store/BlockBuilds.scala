@@ -2,9 +2,9 @@ package dev.firesteel.store
 
 import java.util.concurrent.ConcurrentHashMap
 
+import dev.firesteel.conf.Settings
 import org.apache.spark.SparkConf
 import org.apache.spark.storage.{BlockId, RDDBlockId}
-import dev.firesteel.conf.Settings
 
 /** A block that a task is computing. */
 private[store] final class BlockBuild(val group: QuotaGroup, checkpoint: => Boolean) {
@@ -28,7 +28,12 @@ private[store] final class QuotaGroup(val number: Int, val quota: Long) {
 private[firesteel] final class BlockBuilds(conf: SparkConf) {
   private val usualGroup = Settings.Group(conf)
   private val groups =
-    Settings.Quotas(conf).toList.zipWithIndex.map { case ((name, quota), index) => name -> new QuotaGroup(index + 1, quota) }.toMap
+    Settings
+      .Quotas(conf)
+      .toList
+      .zipWithIndex
+      .map { case ((name, quota), index) => name -> new QuotaGroup(index + 1, quota) }
+      .toMap
   private val running = new ConcurrentHashMap[BlockId, BlockBuild]
 
   /** Pays for the blocks of jobs that name no group, and for replicas. */

@@ -2,9 +2,9 @@ package dev.firesteel.store
 
 import java.io.{InputStream, OutputStream}
 
-import org.apache.spark.serializer.Serializer
 import dev.firesteel.format.{Frame, FrameKind, FrameReader}
 import dev.firesteel.serializer.{BlockOutput, EncodedBatch, FiresteelInstance, RecordWriter, StreamPurpose}
+import org.apache.spark.serializer.Serializer
 
 /** How a cached partition's records lie in its bytes. */
 private[firesteel] final class BlockFormat(serializer: Serializer) {
@@ -18,7 +18,8 @@ private[firesteel] final class BlockFormat(serializer: Serializer) {
   /** Whether a record is a batch of a cached DataFrame, which is bytes already whatever its level says. */
   def isEncoded(record: Any): Boolean = record.isInstanceOf[EncodedBatch]
 
-  def read[T](in: InputStream): Iterator[T] = instance.reader(in, StreamPurpose.Block).asIterator.asInstanceOf[Iterator[T]]
+  def read[T](in: InputStream): Iterator[T] =
+    instance.reader(in, StreamPurpose.Block).asIterator.asInstanceOf[Iterator[T]]
 
   /** Throws an `IOException` if a block is damaged, and closes `in`. Of DataFrames it checks only `columns`, if any. */
   def check(in: InputStream, columns: Array[Int]): Unit =

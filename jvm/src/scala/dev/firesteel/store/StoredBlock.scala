@@ -2,6 +2,7 @@ package dev.firesteel.store
 
 import java.io.{File, InputStream}
 import java.util.concurrent.atomic.AtomicLong
+
 import dev.firesteel.ffi.{BlockLease, LeaseInputStream, WriteAheadTicket}
 
 /** What one block owes to Spark's off-heap storage pool. Acquiring may evict other blocks. */
@@ -11,8 +12,12 @@ private[store] trait MemoryAccount {
 }
 
 /** The store's own hold on a block in native memory, and its charge to the pool. */
-private[store] final class StoredBlock(lease: BlockLease, val footprint: Long, account: MemoryAccount, tasks: TaskResources)
-    extends AutoCloseable {
+private[store] final class StoredBlock(
+    lease: BlockLease,
+    val footprint: Long,
+    account: MemoryAccount,
+    tasks: TaskResources
+) extends AutoCloseable {
   private val charged = new AtomicLong(footprint)
 
   def length: Long = lease.length

@@ -3,8 +3,8 @@ package dev.firesteel.store
 import java.io.InputStream
 import java.util.concurrent.ConcurrentHashMap
 
-import org.apache.spark.TaskContext
 import dev.firesteel.ffi.{BlockLease, LeaseInputStream}
+import org.apache.spark.TaskContext
 
 /** Closes what a task left open, as one does that fails or reads only a block's first rows. */
 private[firesteel] final class TaskResources {

@@ -5,6 +5,7 @@ import java.util.concurrent.TimeUnit.NANOSECONDS
 import java.util.concurrent.{CountDownLatch, ScheduledThreadPoolExecutor}
 
 import scala.concurrent.duration.FiniteDuration
+
 import org.apache.spark.storage.memory.firesteel.CoreInternals
 
 /** A thread for the work that Spark's own threads must not wait for. Once closed, it drops what it is given. */

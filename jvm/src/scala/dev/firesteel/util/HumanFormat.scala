@@ -1,6 +1,7 @@
 package dev.firesteel.util
 
 import java.util.Locale
+
 import org.apache.spark.storage.memory.firesteel.CoreInternals
 
 /** Figures and names as people read them. */

@@ -6,14 +6,14 @@ import scala.concurrent.duration._
 import scala.concurrent.{Await, ExecutionContext, Future}
 import scala.util.{Random, Try}
 
+import dev.firesteel.plugin.DriverServices
+import dev.firesteel.util.BestEffort
+import dev.firesteel.{Held, SparkSuite, Warnings}
 import org.apache.spark.scheduler.{SparkListener, SparkListenerJobEnd}
 import org.apache.spark.sql.SparkSession
 import org.apache.spark.storage.StorageLevel._
 import org.apache.spark.{SparkConf, SparkEnv}
 import org.scalatest.BeforeAndAfterAll
-import dev.firesteel.{Held, SparkSuite, Warnings}
-import dev.firesteel.plugin.DriverServices
-import dev.firesteel.util.BestEffort
 
 /** Caches go when Spark would let them go. Unlike in other suites, nothing here holds the persisted RDDs. */
 class CleanUpSuite extends SparkSuite with BeforeAndAfterAll {

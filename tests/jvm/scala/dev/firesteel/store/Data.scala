@@ -2,9 +2,9 @@ package dev.firesteel.store
 
 import scala.util.Random
 
+import dev.firesteel.bench.{Generator, Order}
 import org.apache.spark.SparkContext
 import org.apache.spark.rdd.RDD
-import dev.firesteel.bench.{Generator, Order}
 
 object Data {
   def orders(sc: SparkContext, partitions: Int, each: Int): RDD[Order] =

@@ -1,10 +1,10 @@
 package dev.firesteel.store
 
+import dev.firesteel.bench.Order
+import dev.firesteel.{ClusterSuite, Executors, Held}
 import org.apache.spark.storage.StorageLevel._
 import org.apache.spark.storage.{RDDBlockId, StorageLevel}
 import org.apache.spark.{SparkEnv, SparkException}
-import dev.firesteel.{ClusterSuite, Executors, Held}
-import dev.firesteel.bench.Order
 
 class LevelsSuite extends ClusterSuite {
   import Data._

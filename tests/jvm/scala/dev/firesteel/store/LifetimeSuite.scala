@@ -3,13 +3,13 @@ package dev.firesteel.store
 import java.io.IOException
 import java.nio.file.{Files, Paths}
 
+import dev.firesteel.bench.Measure
+import dev.firesteel.plugin.Installation
+import dev.firesteel.{Held, SparkSuite}
 import org.apache.spark.sql.{Encoders, SparkSession}
 import org.apache.spark.storage.RDDBlockId
 import org.apache.spark.storage.StorageLevel._
 import org.apache.spark.{SparkEnv, SparkException}
-import dev.firesteel.{Held, SparkSuite}
-import dev.firesteel.bench.Measure
-import dev.firesteel.plugin.Installation
 
 /** In local mode, where a test can look into the executor's process. */
 class LifetimeSuite extends SparkSuite {

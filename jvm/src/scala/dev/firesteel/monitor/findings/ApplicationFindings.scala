@@ -1,10 +1,10 @@
 package dev.firesteel.monitor.findings
 
-import org.apache.spark.SparkConf
 import dev.firesteel.conf.Settings
 import dev.firesteel.monitor.ledger.{CacheRow, ExecutorRow, FallbackTotals}
 import dev.firesteel.monitor.repeats.RepeatCounter
 import dev.firesteel.util.HumanFormat
+import org.apache.spark.SparkConf
 
 /** Findings that belong to no one cache. */
 private[monitor] final class ApplicationFindings(conf: SparkConf) {

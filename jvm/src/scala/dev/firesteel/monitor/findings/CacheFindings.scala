@@ -1,9 +1,9 @@
 package dev.firesteel.monitor.findings
 
-import org.apache.spark.SparkConf
 import dev.firesteel.conf.Settings
 import dev.firesteel.monitor.ledger.{CacheEntry, CacheRow, ExecutorRow}
 import dev.firesteel.util.HumanFormat
+import org.apache.spark.SparkConf
 
 /** What is wrong with the caches that exist. docs/monitoring.md gives the rules. */
 private[monitor] final class CacheFindings(conf: SparkConf, executors: Seq[ExecutorRow], checkSources: Boolean) {
@@ -17,7 +17,13 @@ private[monitor] final class CacheFindings(conf: SparkConf, executors: Seq[Execu
   def of(caches: Seq[(CacheEntry, CacheRow)]): Seq[Finding] = {
     val open = caches.filterNot(_._1.data.isLocalCheckpoint)
     val leaks =
-      open.filter(_._1.openScopes == 0).groupBy(pair => lineOf(pair._1)).values.toList.filter(isLeak).sortBy(_.head._2.id)
+      open
+        .filter(_._1.openScopes == 0)
+        .groupBy(pair => lineOf(pair._1))
+        .values
+        .toList
+        .filter(isLeak)
+        .sortBy(_.head._2.id)
     // A leak's one fix mends whatever else is wrong with its caches.
     val leaked = leaks.flatten.map(_._1).toSet
     leaks.map(leak) ++ open.filterNot(pair => leaked(pair._1)).flatMap { case (cache, row) =>

@@ -3,11 +3,16 @@ package dev.firesteel.monitor.ledger
 import scala.collection.mutable
 
 import org.apache.spark.SparkContext
-import org.apache.spark.storage.{BlockStatus, RDDBlockId}
 import org.apache.spark.storage.memory.firesteel.DriverAccess
+import org.apache.spark.storage.{BlockStatus, RDDBlockId}
 
 /** What one cache holds, replicas included. Native bytes are part of the memory bytes. */
-private[firesteel] final case class CacheFootprint(partitions: Int, memoryBytes: Long, nativeBytes: Long, diskBytes: Long)
+private[firesteel] final case class CacheFootprint(
+    partitions: Int,
+    memoryBytes: Long,
+    nativeBytes: Long,
+    diskBytes: Long
+)
 
 private[firesteel] object CacheFootprint {
   val Empty: CacheFootprint = CacheFootprint(0, 0, 0, 0)
@@ -49,13 +54,20 @@ private[firesteel] final class BlockInventory private (held: Seq[BlockInventory.
     ExecutorRow(id, host, blocks.size, own.native, poolBytes, own.memory - own.native, heapBytes, own.disk)
   }
 
-  def of(cache: CacheEntry): CacheFootprint = cache.rdd.flatMap(id => byRdd.get(id.toLong)).fold(CacheFootprint.Empty) { sum =>
-    CacheFootprint(sum.partitions.size, sum.memory, sum.native, sum.disk)
-  }
+  def of(cache: CacheEntry): CacheFootprint =
+    cache.rdd.flatMap(id => byRdd.get(id.toLong)).fold(CacheFootprint.Empty) { sum =>
+      CacheFootprint(sum.partitions.size, sum.memory, sum.native, sum.disk)
+    }
 }
 
 private[firesteel] object BlockInventory {
-  private final case class Held(id: String, host: String, poolBytes: Long, heapBytes: Long, blocks: Seq[(RDDBlockId, BlockStatus)])
+  private final case class Held(
+      id: String,
+      host: String,
+      poolBytes: Long,
+      heapBytes: Long,
+      blocks: Seq[(RDDBlockId, BlockStatus)]
+  )
 
   /** Waits for the block manager's master, so it is not for the threads of the scheduler or of listeners. */
   def fetch(spark: SparkContext, driver: DriverAccess, ledger: Ledger): BlockInventory = {

@@ -1,6 +1,7 @@
 package dev.firesteel.monitor.ledger
 
 import scala.collection.mutable
+
 import dev.firesteel.lifecycle.{CacheReader, ManagedCache}
 import dev.firesteel.monitor.executor.BlockRequestMetrics
 import dev.firesteel.monitor.repeats.Step
@@ -30,7 +31,8 @@ private[firesteel] final case class CacheCounts(
 }
 
 /** One cache in the ledger, whose lock guards every change. Reports read it without that lock. */
-private[firesteel] final class CacheEntry(val id: Long, val origin: CacheOrigin, first: PersistedData) extends ManagedCache {
+private[firesteel] final class CacheEntry(val id: Long, val origin: CacheOrigin, first: PersistedData)
+    extends ManagedCache {
   @volatile var data: PersistedData = first
   @volatile var rdd: Option[Int] = None
   @volatile var counts: CacheCounts = CacheCounts()
@@ -76,7 +78,9 @@ private[firesteel] final class CacheEntry(val id: Long, val origin: CacheOrigin,
   def record(request: BlockRequestMetrics, reader: CacheReader): CacheCounts = {
     lastUse = System.nanoTime
     val added =
-      if (request.isMiss) miss(request, reader) else if (request.isProbe || isReadBack(request, reader)) CacheCounts() else hit
+      if (request.isMiss) miss(request, reader)
+      else if (request.isProbe || isReadBack(request, reader)) CacheCounts()
+      else hit
     val total = added.copy(costNanos = request.readNanos + request.writeNanos)
     counts += total
     total

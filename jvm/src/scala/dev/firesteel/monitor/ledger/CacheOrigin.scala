@@ -1,8 +1,8 @@
 package dev.firesteel.monitor.ledger
 
-import org.apache.spark.SparkContext
 import dev.firesteel.lifecycle.CacheReleaser
 import dev.firesteel.monitor.CallSites
+import org.apache.spark.SparkContext
 
 /** Where and when a cache was asked for, and the `releasing` blocks that were open. */
 private[firesteel] final case class CacheOrigin(site: Option[String], blocks: Seq[String], nanoTime: Long)

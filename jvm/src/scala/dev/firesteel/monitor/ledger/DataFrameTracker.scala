@@ -3,15 +3,15 @@ package dev.firesteel.monitor.ledger
 import java.lang.ref.WeakReference
 import java.util.IdentityHashMap
 
+import dev.firesteel.monitor.repeats.{PlanSteps, Step}
+import dev.firesteel.sql.plan.CachedDataFrame
 import org.apache.spark.SparkContext
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan
 import org.apache.spark.sql.execution.adaptive.TableCacheQueryStageExec
 import org.apache.spark.sql.execution.columnar.InMemoryTableScanExec
+import org.apache.spark.sql.execution.firesteel.SqlInternals
 import org.apache.spark.sql.execution.{CacheManager, CachedData, SparkPlan}
 import org.apache.spark.sql.{Dataset, SparkSession}
-import dev.firesteel.monitor.repeats.{PlanSteps, Step}
-import dev.firesteel.sql.plan.CachedDataFrame
-import org.apache.spark.sql.execution.firesteel.SqlInternals
 
 /** Keeps the ledger in step with Spark SQL's cache manager, which posts no events. The ledger's lock guards it. */
 private[firesteel] final class DataFrameTracker(spark: SparkContext, ledger: Ledger) {
@@ -107,7 +107,8 @@ private[firesteel] final class DataFrameTracker(spark: SparkContext, ledger: Led
       uncached = uncached.filterNot(_.isGone)
       uncached.flatMap(_.refilled.toList)
     }
-    def isInUse(cache: CacheEntry) = cache.runningJobs > 0 || System.nanoTime - cache.lastUse < DataFrameTracker.BetweenJobsNanos
+    def isInUse(cache: CacheEntry) =
+      cache.runningJobs > 0 || System.nanoTime - cache.lastUse < DataFrameTracker.BetweenJobsNanos
     for (rdd <- refilled if !ledger.cacheOf(rdd.id).exists(isInUse))
       rdd.unpersist(blocking = false)
   }
@@ -124,7 +125,9 @@ private[firesteel] final class DataFrameTracker(spark: SparkContext, ledger: Led
     cache
   }
 
-  private def entryOf(cache: CacheEntry) = Some(cache.data).collect { case persisted: PersistedDataFrame => persisted.cached }
+  private def entryOf(cache: CacheEntry) = Some(cache.data).collect { case persisted: PersistedDataFrame =>
+    persisted.cached
+  }
 }
 
 private object DataFrameTracker {

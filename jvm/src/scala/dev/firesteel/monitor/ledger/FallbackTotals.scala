@@ -1,6 +1,7 @@
 package dev.firesteel.monitor.ledger
 
 import scala.collection.mutable
+
 import dev.firesteel.serializer.core.FallbackCounts
 
 /** The values that took the serializer's fallback, by class, over the whole application. `own` are the driver's. */

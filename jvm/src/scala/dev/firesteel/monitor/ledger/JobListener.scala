@@ -1,14 +1,18 @@
 package dev.firesteel.monitor.ledger
 
-import org.apache.spark.scheduler._
 import dev.firesteel.lifecycle.{CacheReader, CacheReleaser}
 import dev.firesteel.monitor.executor.TaskMeter
 import dev.firesteel.monitor.repeats.{RddSteps, RepeatCounter}
 import dev.firesteel.util.{BestEffort, LruMap}
+import org.apache.spark.scheduler._
 
 /** Tells the releaser which caches are in use, and looks for RDDs that are computed again and again. */
-private[firesteel] final class JobListener(ledger: Ledger, releaser: CacheReleaser, repeats: RepeatCounter, steps: RddSteps)
-    extends SparkListener {
+private[firesteel] final class JobListener(
+    ledger: Ledger,
+    releaser: CacheReleaser,
+    repeats: RepeatCounter,
+    steps: RddSteps
+) extends SparkListener {
   private val running = new LruMap[Int, (Seq[CacheEntry], Seq[CacheReader])](10000)
   private val ofQueries = new LruMap[Int, Unit](10000)
 

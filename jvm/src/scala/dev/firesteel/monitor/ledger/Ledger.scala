@@ -2,6 +2,7 @@ package dev.firesteel.monitor.ledger
 
 import scala.collection.immutable.SortedMap
 import scala.collection.mutable
+
 import dev.firesteel.ffi.EvictionRanking
 import dev.firesteel.lifecycle.{CacheDirectory, ManagedCache}
 import dev.firesteel.monitor.executor.TaskCacheMetrics
@@ -92,7 +93,9 @@ private[firesteel] final class Ledger(pinsAll: Boolean) extends CacheDirectory {
     }
     task.requests.flatMap { request =>
       val cache = cacheOf(request.rdd)
-      total += cache.fold(if (request.isMiss) CacheCounts(misses = 1) else CacheCounts(hits = 1))(_.record(request, task.reader))
+      total += cache.fold(if (request.isMiss) CacheCounts(misses = 1) else CacheCounts(hits = 1))(
+        _.record(request, task.reader)
+      )
       for (found <- cache) {
         task.priority.foreach(priority => found.isPinned = priority == EvictionRanking.Pinned)
         if (request.isMiss) found.data.remember()

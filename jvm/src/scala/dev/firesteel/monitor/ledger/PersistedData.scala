@@ -2,9 +2,9 @@ package dev.firesteel.monitor.ledger
 
 import java.lang.ref.WeakReference
 
+import dev.firesteel.monitor.repeats.RddSteps
 import org.apache.spark.rdd.RDD
 import org.apache.spark.storage.StorageLevel
-import dev.firesteel.monitor.repeats.RddSteps
 import org.apache.spark.storage.memory.firesteel.CoreInternals
 
 /** An RDD or a DataFrame that is marked for caching. */

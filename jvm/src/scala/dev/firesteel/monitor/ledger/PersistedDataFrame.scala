@@ -1,5 +1,7 @@
 package dev.firesteel.monitor.ledger
 
+import dev.firesteel.monitor.repeats.PlanSteps
+import dev.firesteel.sql.plan.CachedDataFrame
 import org.apache.spark.sql.catalyst.analysis.EliminateSubqueryAliases
 import org.apache.spark.sql.execution.LogicalRDD
 import org.apache.spark.sql.execution.datasources.v2.{DataSourceV2Relation, FileTable}
@@ -10,8 +12,6 @@ import org.apache.spark.sql.execution.datasources.{
   PartitioningAwareFileIndex
 }
 import org.apache.spark.storage.StorageLevel
-import dev.firesteel.monitor.repeats.PlanSteps
-import dev.firesteel.sql.plan.CachedDataFrame
 
 private[firesteel] final class PersistedDataFrame(val cached: CachedDataFrame) extends PersistedData {
   override val columns: Seq[String] = cached.plan.output.map(_.name).toList

@@ -1,6 +1,7 @@
 package dev.firesteel.serializer.reflect
 
 import java.lang.reflect.{Field, Modifier}
+
 import dev.firesteel.serializer.core.Lane
 
 /** The fields of a class and of its superclasses. */

@@ -1,8 +1,18 @@
 package dev.firesteel.serializer.types
 
 import java.lang.reflect.{Array => Arrays}
+
 import dev.firesteel.format.Frame
-import dev.firesteel.serializer.core.{ArrayKind, BulkLaneSource, Descriptor, Lane, LaneSink, LaneSource, Tracking, TypeSerializer}
+import dev.firesteel.serializer.core.{
+  ArrayKind,
+  BulkLaneSource,
+  Descriptor,
+  Lane,
+  LaneSink,
+  LaneSource,
+  Tracking,
+  TypeSerializer
+}
 
 /** The count is the array's length (0 for bytes, whose blob has its own), or ~n for detached n. */
 private[firesteel] final class PrimitiveArraySerializer(id: Descriptor, kind: ArrayKind)

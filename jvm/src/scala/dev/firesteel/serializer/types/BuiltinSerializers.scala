@@ -3,6 +3,7 @@ package dev.firesteel.serializer.types
 import java.{lang => jl, util => ju}
 
 import scala.collection.{immutable, mutable}
+
 import dev.firesteel.format.Frame
 import dev.firesteel.serializer.core.{ArrayKind, Descriptor, Lane, LaneSink, LaneSource, Tracking, TypeSerializer}
 

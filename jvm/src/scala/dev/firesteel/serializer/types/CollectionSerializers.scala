@@ -3,6 +3,7 @@ package dev.firesteel.serializer.types
 import java.{util => ju}
 
 import scala.collection.mutable
+
 import dev.firesteel.serializer.core.{BulkLaneSource, Descriptor, Lane, LaneSink, LaneSource, Tracking, TypeSerializer}
 
 /** Collections as a size and their items, rebuilt through their public interfaces.
@@ -56,7 +57,8 @@ private[firesteel] object CollectionSerializers {
   }
 
   /** A collection filled through a `B`: a builder, or the collection itself if that is mutable. */
-  abstract class Filled[B <: AnyRef](id: Descriptor, watched: Tracking, parts: Array[Lane]) extends TypeSerializer(id, watched, parts) {
+  abstract class Filled[B <: AnyRef](id: Descriptor, watched: Tracking, parts: Array[Lane])
+      extends TypeSerializer(id, watched, parts) {
     protected def sizeOf(collection: AnyRef): Int
 
     /** Returns how many items it put. */
@@ -146,7 +148,8 @@ private[firesteel] object CollectionSerializers {
     }
   }
 
-  abstract class ScalaEntries[B <: AnyRef](id: Descriptor, watched: Tracking) extends Filled[B](id, watched, entryLanes) {
+  abstract class ScalaEntries[B <: AnyRef](id: Descriptor, watched: Tracking)
+      extends Filled[B](id, watched, entryLanes) {
     override protected def sizeOf(map: AnyRef): Int = map.asInstanceOf[Iterable[_]].size
 
     override protected def putItems(sink: LaneSink, map: AnyRef): Int = {

@@ -6,9 +6,9 @@ import java.lang.reflect.{Field, Modifier}
 
 import scala.util.Try
 
-import dev.firesteel.serializer.reflect.ClassFields.{inStoredOrder, instanceFields, isTransient, lineage}
 import dev.firesteel.ffi.Jdk
 import dev.firesteel.serializer.core.{Descriptor, Lane, Strategy, Tracking, TypeSerializer}
+import dev.firesteel.serializer.reflect.ClassFields.{inStoredOrder, instanceFields, isTransient, lineage}
 import dev.firesteel.serializer.reflect.{Constructors, TryReflection}
 
 /** Describes classes that are nothing but their fields, for [[SerializerGenerator]]. */

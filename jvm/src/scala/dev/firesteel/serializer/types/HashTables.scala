@@ -3,6 +3,7 @@ package dev.firesteel.serializer.types
 import java.{util => ju}
 
 import scala.collection.mutable
+
 import dev.firesteel.serializer.core.{LaneSink, LaneSource, TypeSerializer}
 import dev.firesteel.serializer.reflect.ClassFields
 

@@ -4,11 +4,11 @@ import java.io._
 
 import scala.util.control.NonFatal
 
-import org.apache.spark.unsafe.Platform
 import dev.firesteel.ffi.Jdk
 import dev.firesteel.format.Frame
 import dev.firesteel.serializer.core.LaneSource
 import dev.firesteel.serializer.reflect.{ClassLevel, LeftOutFields}
+import org.apache.spark.unsafe.Platform
 
 /** The stream that `readObject` and `readExternal` are given, for one object. */
 private[serializer] final class HookInput(source: LaneSource, owner: AnyRef) extends ObjectInputStream {

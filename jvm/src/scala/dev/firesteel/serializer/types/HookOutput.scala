@@ -2,6 +2,7 @@ package dev.firesteel.serializer.types
 
 import java.io.{DataOutputStream, InvalidClassException, NotActiveException, ObjectOutput, ObjectOutputStream}
 import java.lang.Integer.reverseBytes
+
 import dev.firesteel.ffi.Jdk
 import dev.firesteel.format.ByteWriter
 import dev.firesteel.serializer.core.{ArrayKind, LaneSink}

@@ -1,6 +1,7 @@
 package dev.firesteel.serializer.types
 
 import java.io.Externalizable
+
 import dev.firesteel.ffi.Jdk
 import dev.firesteel.serializer.core.{Descriptor, Lane, LaneSink, LaneSource, Strategy, Tracking, TypeSerializer}
 import dev.firesteel.serializer.reflect.{Constructors, SerializationHooks}

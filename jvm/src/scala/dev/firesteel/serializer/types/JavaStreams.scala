@@ -2,6 +2,7 @@ package dev.firesteel.serializer.types
 
 import java.io._
 import java.lang.reflect.{InvocationHandler, Proxy}
+
 import dev.firesteel.serializer.core.StreamClasses
 
 /** The JDK's own serialization, with a stream's class loaders. */

@@ -6,7 +6,17 @@ import java.{util => ju}
 import scala.collection.immutable
 import scala.util.Try
 import scala.util.control.NonFatal
-import dev.firesteel.serializer.core.{Descriptor, FinalFailure, Lane, LaneSink, LaneSource, StreamClasses, Tracking, TypeSerializer}
+
+import dev.firesteel.serializer.core.{
+  Descriptor,
+  FinalFailure,
+  Lane,
+  LaneSink,
+  LaneSource,
+  StreamClasses,
+  Tracking,
+  TypeSerializer
+}
 import dev.firesteel.serializer.reflect.{ClassBytecode, PrivateLookups, SerializationHooks}
 
 /** Collections that compute their items, or borrow them from another. They are stored as those items.
@@ -53,44 +63,45 @@ private[firesteel] object LazyCollections {
   private final val LongStream = 16384
 
   /** The lanes are the number of items, the items, and an endless rest as Java serialization writes it, or nothing. */
-  def stream(id: Descriptor): TypeSerializer = new TypeSerializer(id, Tracking.BuiltValue, Lane.of(Counts, Objects, Blobs)) {
-    override def write(sink: LaneSink, value: AnyRef): Unit = {
-      val first = value.asInstanceOf[Cell]
-      val (count, rest) = split(first, sink.context.classes)
-      sink.putCount(0, count)
-      first.iterator.take(count).foreach(sink.putObject(1, _))
-      sink.putBlob(2, rest)
-    }
+  def stream(id: Descriptor): TypeSerializer =
+    new TypeSerializer(id, Tracking.BuiltValue, Lane.of(Counts, Objects, Blobs)) {
+      override def write(sink: LaneSink, value: AnyRef): Unit = {
+        val first = value.asInstanceOf[Cell]
+        val (count, rest) = split(first, sink.context.classes)
+        sink.putCount(0, count)
+        first.iterator.take(count).foreach(sink.putObject(1, _))
+        sink.putBlob(2, rest)
+      }
 
-    override def read(source: LaneSource): AnyRef = {
-      val items = Array.fill(source.getSize(0, 1))(source.getObject(1))
-      val rest = source.getBlob(2)
-      var stream =
-        if (rest.isEmpty) Streams.empty else JavaStreams.read(rest, source.context.classes).asInstanceOf[Cell]
-      for (item <- items.reverseIterator) stream = Streams.evaluated(item, stream)
-      stream
-    }
+      override def read(source: LaneSource): AnyRef = {
+        val items = Array.fill(source.getSize(0, 1))(source.getObject(1))
+        val rest = source.getBlob(2)
+        var stream =
+          if (rest.isEmpty) Streams.empty else JavaStreams.read(rest, source.context.classes).asInstanceOf[Cell]
+        for (item <- items.reverseIterator) stream = Streams.evaluated(item, stream)
+        stream
+      }
 
-    /** Kryo evaluates a whole stream, and Java none of it. This does the first, unless the stream seems endless. */
-    private def split(first: Cell, classes: StreamClasses): (Int, Array[Byte]) = {
-      val walk = new Walk(first)
-      val start = Try(walk.advance(ShortStream))
-      val passed = if (walk.isCircle) 0 else walk.count
-      def rest = JavaStreams.write(if (walk.isCircle) first else walk.cell, classes)
-      if (walk.isEnded) (walk.count, Array.emptyByteArray)
-      else
-        Try(rest).toOption match {
-          case Some(bytes) =>
-            try if (start.isSuccess) walk.advance(LongStream)
-            catch { case NonFatal(_) | _: StackOverflowError => }
-            if (walk.isEnded) (walk.count, Array.emptyByteArray) else (passed, bytes)
-          case None =>
-            // The iterator behind it has moved on, so a second try would skip an item.
-            start.map(_ => walk.advance(Int.MaxValue)).failed.foreach(cause => throw new FinalFailure(cause))
-            if (walk.isEnded) (walk.count, Array.emptyByteArray) else throw new IOException("the stream has no end")
-        }
+      /** Kryo evaluates a whole stream, and Java none of it. This does the first, unless the stream seems endless. */
+      private def split(first: Cell, classes: StreamClasses): (Int, Array[Byte]) = {
+        val walk = new Walk(first)
+        val start = Try(walk.advance(ShortStream))
+        val passed = if (walk.isCircle) 0 else walk.count
+        def rest = JavaStreams.write(if (walk.isCircle) first else walk.cell, classes)
+        if (walk.isEnded) (walk.count, Array.emptyByteArray)
+        else
+          Try(rest).toOption match {
+            case Some(bytes) =>
+              try if (start.isSuccess) walk.advance(LongStream)
+              catch { case NonFatal(_) | _: StackOverflowError => }
+              if (walk.isEnded) (walk.count, Array.emptyByteArray) else (passed, bytes)
+            case None =>
+              // The iterator behind it has moved on, so a second try would skip an item.
+              start.map(_ => walk.advance(Int.MaxValue)).failed.foreach(cause => throw new FinalFailure(cause))
+              if (walk.isEnded) (walk.count, Array.emptyByteArray) else throw new IOException("the stream has no end")
+          }
+      }
     }
-  }
 
   private final class Walk(var cell: Cell) {
     var count = 0
@@ -103,7 +114,11 @@ private[firesteel] object LazyCollections {
 
     /** Evaluates tails until `limit` cells are passed, and goes on through those that are evaluated already. */
     def advance(limit: Int): Unit =
-      while (!isEnded && !isCircle && (count < limit || PrivateLookups.streamTailDefined.invoke(cell) == java.lang.Boolean.TRUE)) {
+      while (
+        !isEnded && !isCircle && (count < limit || PrivateLookups.streamTailDefined.invoke(
+          cell
+        ) == java.lang.Boolean.TRUE)
+      ) {
         cell = cell.tail
         count += 1
         isCircle = cell eq landmark

@@ -3,9 +3,9 @@ package dev.firesteel.serializer.types
 import java.lang.invoke.MethodType.methodType
 import java.lang.invoke.{MethodHandle, MethodHandles, MethodType}
 
+import dev.firesteel.serializer.core.{BulkLaneSource, Descriptor, Lane, LaneSink, LaneSource, Tracking, TypeSerializer}
 import org.apache.xbean.asm9.Opcodes._
 import org.apache.xbean.asm9.{ClassWriter, Label, MethodVisitor, Type}
-import dev.firesteel.serializer.core.{BulkLaneSource, Descriptor, Lane, LaneSink, LaneSource, Tracking, TypeSerializer}
 
 /** Generates a serializer class whose code is one straight line over an object's fields.
   *

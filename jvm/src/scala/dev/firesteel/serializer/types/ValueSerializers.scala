@@ -6,7 +6,17 @@ import java.lang.reflect.{InvocationHandler, Proxy}
 import java.math.{BigDecimal, BigInteger, MathContext, RoundingMode}
 import java.time._
 import java.util.{Optional, UUID}
-import dev.firesteel.serializer.core.{BulkLaneSource, Descriptor, Lane, LaneSink, LaneSource, Strategy, Tracking, TypeSerializer}
+
+import dev.firesteel.serializer.core.{
+  BulkLaneSource,
+  Descriptor,
+  Lane,
+  LaneSink,
+  LaneSource,
+  Strategy,
+  Tracking,
+  TypeSerializer
+}
 
 /** The JDK's value classes, through their public interfaces. */
 private[firesteel] object ValueSerializers {
@@ -31,7 +41,10 @@ private[firesteel] object ValueSerializers {
     SerializerGenerator.constructed(id, Tracking.Leaf, Lane.of(Lane.kindOf(primitive)), Seq(unbox), valueOf)
   }
 
-  private def asLong[T <: AnyRef](id: Descriptor, watched: Tracking)(split: T => Long, join: Long => T): TypeSerializer =
+  private def asLong[T <: AnyRef](
+      id: Descriptor,
+      watched: Tracking
+  )(split: T => Long, join: Long => T): TypeSerializer =
     new Typed[T](id, watched, Longs) {
       override protected def put(sink: LaneSink, value: T) = sink.putLong(0, split(value))
       override def read(source: LaneSource) = join(source.getLong(0))
@@ -57,7 +70,8 @@ private[firesteel] object ValueSerializers {
 
   def instant(id: Descriptor): TypeSerializer =
     asLongs[Instant](id, Leaf)(_.getEpochSecond, _.getNano.toLong)(Instant.ofEpochSecond)
-  def duration(id: Descriptor): TypeSerializer = asLongs[Duration](id, Leaf)(_.getSeconds, _.getNano.toLong)(Duration.ofSeconds)
+  def duration(id: Descriptor): TypeSerializer =
+    asLongs[Duration](id, Leaf)(_.getSeconds, _.getNano.toLong)(Duration.ofSeconds)
   def uuid(id: Descriptor): TypeSerializer =
     asLongs[UUID](id, Leaf)(_.getMostSignificantBits, _.getLeastSignificantBits)(new UUID(_, _))
 

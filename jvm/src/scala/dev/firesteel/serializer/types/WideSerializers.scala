@@ -1,11 +1,18 @@
 package dev.firesteel.serializer.types
 
 import java.lang.reflect.{Constructor, Field}
+
 import dev.firesteel.serializer.core.{BoxedLane, Descriptor, Lane, LaneSink, LaneSource, Tracking, TypeSerializer}
 
 /** Serializers for classes with more fields than one generated method can hold. They store what that method would. */
 private[firesteel] object WideSerializers {
-  def filled(id: Descriptor, tracking: Tracking, lanes: Array[Lane], fields: Seq[Field], create: () => AnyRef): TypeSerializer =
+  def filled(
+      id: Descriptor,
+      tracking: Tracking,
+      lanes: Array[Lane],
+      fields: Seq[Field],
+      create: () => AnyRef
+  ): TypeSerializer =
     new Wide(id, tracking, lanes, fields.toArray) {
       override def read(source: LaneSource): AnyRef = {
         val value = create()
@@ -23,7 +30,8 @@ private[firesteel] object WideSerializers {
       create: Constructor[_]
   ): TypeSerializer =
     new Wide(id, tracking, lanes, fields.toArray) {
-      override def read(source: LaneSource): AnyRef = create.newInstance(parts.map(_.read(source)): _*).asInstanceOf[AnyRef]
+      override def read(source: LaneSource): AnyRef =
+        create.newInstance(parts.map(_.read(source)): _*).asInstanceOf[AnyRef]
     }
 
   private abstract class Wide(id: Descriptor, watched: Tracking, ofFields: Array[Lane], protected val all: Array[Field])

@@ -2,6 +2,7 @@ package dev.firesteel.serializer.types
 
 import java.io.IOException
 import java.lang.invoke.MethodHandle
+
 import dev.firesteel.serializer.core.{Descriptor, Lane, LaneSink, LaneSource, Tracking, TypeSerializer}
 import dev.firesteel.serializer.reflect.FieldAccessor
 

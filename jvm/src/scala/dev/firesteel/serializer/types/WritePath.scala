@@ -1,6 +1,7 @@
 package dev.firesteel.serializer.types
 
 import java.lang.reflect.Field
+
 import dev.firesteel.serializer.core.Strategy
 
 /** One way to write a class. */

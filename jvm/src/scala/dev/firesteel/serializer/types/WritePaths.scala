@@ -5,11 +5,11 @@ import java.lang.reflect.Modifier
 import java.{util => ju}
 
 import com.esotericsoftware.kryo.{DefaultSerializer, KryoSerializable}
+import dev.firesteel.serializer.core.{Lane, Strategy}
 import dev.firesteel.serializer.reflect.ClassBytecode.{isJdk, isPlatform}
 import dev.firesteel.serializer.reflect.ClassFields.{instanceFields, isTransient, lineage}
-import dev.firesteel.serializer.types.WritePath.{Guarded, Replaced, Stored}
-import dev.firesteel.serializer.core.{Lane, Strategy}
 import dev.firesteel.serializer.reflect.{ClassBytecode, Constructors, SerializationHooks, TryReflection}
+import dev.firesteel.serializer.types.WritePath.{Guarded, Replaced, Stored}
 
 /** Decides how a class is written, when it is not built in and no registrator has a say in it.
   *
@@ -162,7 +162,8 @@ private[firesteel] object WritePaths {
 
   private def ownFields(cls: Class[_]) = lineage(cls).filterNot(isJdk).flatMap(instanceFields)
 
-  private def isMadeOfOpenFields(cls: Class[_]): Boolean = !lineage(cls).exists(isJdkState) && FieldSerializers.isOpen(cls)
+  private def isMadeOfOpenFields(cls: Class[_]): Boolean =
+    !lineage(cls).exists(isJdkState) && FieldSerializers.isOpen(cls)
 
   private def isJdkState(cls: Class[_]): Boolean = isJdk(cls) && !instanceFields(cls).forall(isTransient)
 

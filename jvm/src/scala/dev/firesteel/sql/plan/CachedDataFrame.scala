@@ -6,9 +6,9 @@ import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan
 import org.apache.spark.sql.execution.columnar.InMemoryRelation
 import org.apache.spark.sql.execution.datasources.{InMemoryFileIndex, NoopCache, PartitioningAwareFileIndex}
+import org.apache.spark.sql.execution.firesteel.SqlInternals
 import org.apache.spark.sql.execution.{CachedData, SparkPlan}
 import org.apache.spark.storage.StorageLevel
-import org.apache.spark.sql.execution.firesteel.SqlInternals
 
 /** One entry of Spark SQL's cache manager. Only [[release]] takes a lock. */
 private[firesteel] final class CachedDataFrame(data: CachedData) {

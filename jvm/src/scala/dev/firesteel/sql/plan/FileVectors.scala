@@ -1,13 +1,13 @@
 package dev.firesteel.sql.plan
 
+import dev.firesteel.sql.PackedValue
 import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.SparkSession
 import org.apache.spark.sql.catalyst.expressions.Attribute
 import org.apache.spark.sql.execution._
 import org.apache.spark.sql.execution.datasources.v2.{BatchScanExec, FileScan}
-import org.apache.spark.sql.vectorized.ColumnarBatch
-import dev.firesteel.sql.PackedValue
 import org.apache.spark.sql.execution.firesteel.SqlInternals
+import org.apache.spark.sql.vectorized.ColumnarBatch
 
 /** Finds the vectors of a file scan that is cached as it is.
   *

@@ -1,5 +1,18 @@
 package dev.firesteel.sql.plan
 
+import dev.firesteel.conf.Settings
+import dev.firesteel.serializer.FiresteelCachedBatch
+import dev.firesteel.sql.BatchStatistics
+import dev.firesteel.sql.scan.{
+  BatchFilter,
+  CachedBatchReader,
+  FilteredBatch,
+  PrunedBatchesRDD,
+  RowPredicate,
+  SelectedColumn
+}
+import dev.firesteel.sql.write.CachedBatchWriter
+import dev.firesteel.store.CurrentRequest
 import org.apache.spark.annotation.Private
 import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.catalyst.InternalRow
@@ -9,12 +22,6 @@ import org.apache.spark.sql.internal.SQLConf
 import org.apache.spark.sql.types.StructType
 import org.apache.spark.sql.vectorized.ColumnarBatch
 import org.apache.spark.storage.StorageLevel
-import dev.firesteel.conf.Settings
-import dev.firesteel.serializer.FiresteelCachedBatch
-import dev.firesteel.sql.BatchStatistics
-import dev.firesteel.sql.scan.{BatchFilter, CachedBatchReader, FilteredBatch, PrunedBatchesRDD, RowPredicate, SelectedColumn}
-import dev.firesteel.sql.write.CachedBatchWriter
-import dev.firesteel.store.CurrentRequest
 
 /** The format of cached DataFrames. The plugin names it in `spark.sql.cache.serializer`. */
 @Private final class FiresteelCacheSerializer extends CachedBatchSerializer {

@@ -1,11 +1,11 @@
 package dev.firesteel.sql.plan
 
+import dev.firesteel.sql.ColumnLayout
 import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.catalyst.expressions.aggregate.{AggregateExpression, Count}
 import org.apache.spark.sql.execution.aggregate.HashAggregateExec
 import org.apache.spark.sql.execution.{CodegenSupport, FilterExec, GenerateExec, ProjectExec, SparkPlan}
 import org.apache.spark.sql.types.DataType
-import dev.firesteel.sql.ColumnLayout
 
 /** Follows the arrays, maps and structs that are read from vectors.
   *

@@ -1,5 +1,7 @@
 package dev.firesteel.sql.plan
 
+import dev.firesteel.sql.ColumnLayout
+import dev.firesteel.sql.scan.CachedVector
 import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions._
@@ -9,8 +11,6 @@ import org.apache.spark.sql.execution._
 import org.apache.spark.sql.execution.adaptive.TableCacheQueryStageExec
 import org.apache.spark.sql.execution.columnar.InMemoryTableScanExec
 import org.apache.spark.sql.vectorized.ColumnarBatch
-import dev.firesteel.sql.ColumnLayout
-import dev.firesteel.sql.scan.CachedVector
 
 /** Lets generated code read a cache as vectors.
   *

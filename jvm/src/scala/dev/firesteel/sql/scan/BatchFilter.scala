@@ -1,12 +1,12 @@
 package dev.firesteel.sql.scan
 
-import dev.firesteel.sql.scan.Conditions.{Against, Among, Bounded}
-import dev.firesteel.sql.SortKeys.{Key, compare}
-import org.apache.spark.sql.catalyst.expressions._
-import org.apache.spark.sql.columnar.CachedBatch
 import dev.firesteel.ffi.ColumnGroup
 import dev.firesteel.serializer.FiresteelCachedBatch
+import dev.firesteel.sql.SortKeys.{Key, compare}
+import dev.firesteel.sql.scan.Conditions.{Against, Among, Bounded}
 import dev.firesteel.sql.{BatchStatistics, SortKeys}
+import org.apache.spark.sql.catalyst.expressions._
+import org.apache.spark.sql.columnar.CachedBatch
 
 /** Skips the batches in which no row can pass a scan's predicates. Where unsure, it keeps a batch. */
 private[sql] object BatchFilter {

@@ -1,12 +1,12 @@
 package dev.firesteel.sql.scan
 
+import dev.firesteel.serializer.FiresteelCachedBatch
+import dev.firesteel.sql.{BatchStatistics, ColumnLayout, PackedValue}
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.UnsafeProjection
 import org.apache.spark.sql.columnar.CachedBatch
 import org.apache.spark.sql.types.DataType
 import org.apache.spark.sql.vectorized.{ColumnVector, ColumnarBatch}
-import dev.firesteel.serializer.FiresteelCachedBatch
-import dev.firesteel.sql.{BatchStatistics, ColumnLayout, PackedValue}
 
 /** A column to read: its ordinal in the cache, and where its flat columns start in each batch. */
 private[firesteel] final case class SelectedColumn(dataType: DataType, ordinal: Int, firstColumn: Int) {

@@ -3,13 +3,13 @@ package dev.firesteel.sql.scan
 import java.math.{BigDecimal, BigInteger}
 import java.util.Arrays.copyOfRange
 
+import dev.firesteel.ffi.{BlobColumn, ByteColumn, DoubleColumn, FlatColumn, FloatColumn, IntColumn, LongColumn}
+import dev.firesteel.format.Frame
+import dev.firesteel.sql.ColumnLayout
 import org.apache.spark.sql.types.Decimal
 import org.apache.spark.sql.vectorized.{ColumnVector, ColumnarArray, ColumnarMap}
 import org.apache.spark.unsafe.Platform
 import org.apache.spark.unsafe.types.UTF8String
-import dev.firesteel.ffi.{BlobColumn, ByteColumn, DoubleColumn, FlatColumn, FloatColumn, IntColumn, LongColumn}
-import dev.firesteel.format.Frame
-import dev.firesteel.sql.ColumnLayout
 
 /** A decoded column, reused for each batch. One final class for every type, so that calls to it inline. */
 private[sql] final class CachedVector(val layout: ColumnLayout, firstColumn: Int, loader: VectorLoader)

@@ -2,15 +2,16 @@ package dev.firesteel.sql.scan
 
 import java.util.Arrays
 
+import dev.firesteel.serializer.FiresteelCachedBatch
 import dev.firesteel.sql.scan.Conditions.{Against, Among, Bounded}
+import dev.firesteel.sql.{ColumnLayout, SortKeys}
 import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.columnar.CachedBatch
 import org.apache.spark.sql.types.StringType
-import dev.firesteel.serializer.FiresteelCachedBatch
-import dev.firesteel.sql.{ColumnLayout, SortKeys}
 
 /** A batch, and the tests for each cached column that can rule out some of its rows. */
-private[sql] final class FilteredBatch(val table: FiresteelCachedBatch, val tests: Seq[(Int, RowPredicate)]) extends CachedBatch {
+private[sql] final class FilteredBatch(val table: FiresteelCachedBatch, val tests: Seq[(Int, RowPredicate)])
+    extends CachedBatch {
   override def numRows: Int = table.numRows
   override def sizeInBytes: Long = table.sizeInBytes
 }
@@ -35,7 +36,8 @@ private[sql] object RowPredicate {
 
   private def of(predicate: Expression): Option[(Attribute, RowPredicate)] = predicate match {
     case Among(column, values) if column.dataType == StringType => Some((column, TextPredicate.among(values)))
-    case Against(column, part) if column.dataType == StringType => TextPredicate.matching(predicate, part).map((column, _))
+    case Against(column, part) if column.dataType == StringType =>
+      TextPredicate.matching(predicate, part).map((column, _))
     case Among(column, values) => keys(column, values).filter(_.nonEmpty).map(set => (column, among(set)))
     case Bounded(column, value, bound) => keys(column, Seq(value)).map(key => (column, within(bound, key.head)))
     case _ => None
@@ -45,9 +47,16 @@ private[sql] object RowPredicate {
     if (!ColumnLayout.of(column.dataType).exists(layout => Ranked(layout.kind))) None
     else SortKeys.ofAll(values, column.dataType).map(_.map(_.toLong).toArray.sorted)
 
-  private val Ranked = Set[ColumnLayout.Kind](ColumnLayout.Shorts, ColumnLayout.Ints, ColumnLayout.Longs, ColumnLayout.Floats, ColumnLayout.Doubles)
+  private val Ranked = Set[ColumnLayout.Kind](
+    ColumnLayout.Shorts,
+    ColumnLayout.Ints,
+    ColumnLayout.Longs,
+    ColumnLayout.Floats,
+    ColumnLayout.Doubles
+  )
 
-  private def among(keys: Array[Long]): RowPredicate = new Numbers(keys.head, keys.last, if (keys.length > 1) keys else null)
+  private def among(keys: Array[Long]): RowPredicate =
+    new Numbers(keys.head, keys.last, if (keys.length > 1) keys else null)
 
   private def within(bound: Bound, key: Long): RowPredicate = {
     val step = if (bound.orEqual || key == Long.MinValue || key == Long.MaxValue) 0 else 1
@@ -58,7 +67,8 @@ private[sql] object RowPredicate {
   private final class Numbers(least: Long, greatest: Long, only: Array[Long]) extends RowPredicate {
     override def narrow(vector: CachedVector, rows: Array[Int], count: Int): Int = {
       val kind = vector.layout.kind
-      val (isLong, isDouble, isFloat) = (kind == ColumnLayout.Longs, kind == ColumnLayout.Doubles, kind == ColumnLayout.Floats)
+      val (isLong, isDouble, isFloat) =
+        (kind == ColumnLayout.Longs, kind == ColumnLayout.Doubles, kind == ColumnLayout.Floats)
       var kept = 0
       var index = 0
       while (index < count) {

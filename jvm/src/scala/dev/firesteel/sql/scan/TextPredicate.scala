@@ -2,9 +2,9 @@ package dev.firesteel.sql.scan
 
 import java.nio.charset.StandardCharsets.ISO_8859_1
 
+import dev.firesteel.ffi.BlobColumn
 import org.apache.spark.sql.catalyst.expressions.{Contains, EndsWith, Expression, StartsWith}
 import org.apache.spark.unsafe.types.UTF8String
-import dev.firesteel.ffi.BlobColumn
 
 /** A test of strings by their bytes. With a dictionary, it looks at each distinct string once. */
 private[sql] abstract class TextPredicate extends RowPredicate {

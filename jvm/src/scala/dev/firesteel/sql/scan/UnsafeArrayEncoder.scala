@@ -1,8 +1,8 @@
 package dev.firesteel.sql.scan
 
-import org.apache.spark.unsafe.Platform
 import dev.firesteel.format.Frame
 import dev.firesteel.sql.ColumnLayout
+import org.apache.spark.unsafe.Platform
 
 /** An array is its count, null flags, a slot as wide as the type for each item, then what the slots point to. */
 private[sql] final class UnsafeArrayEncoder(arrays: CachedVector, items: CachedVector) extends UnsafeEncoder {
@@ -24,7 +24,8 @@ private[sql] final class UnsafeArrayEncoder(arrays: CachedVector, items: CachedV
     if (encoder != null) encoder.measure(items.size)
     var row = 0
     while (row < count) {
-      lengths(row) = Math.toIntExact(fixedBytes(arrays.itemCount(row)) + (if (encoder == null) 0 else pointedBytes(row)))
+      lengths(row) =
+        Math.toIntExact(fixedBytes(arrays.itemCount(row)) + (if (encoder == null) 0 else pointedBytes(row)))
       row += 1
     }
   }
@@ -57,7 +58,8 @@ private[sql] final class UnsafeArrayEncoder(arrays: CachedVector, items: CachedV
     Platform.putLong(buffer, Base + start, count.toLong)
     val slots = start + 8 + flagBytes(count)
     if (encoder != null) putPointers(buffer, start, slots, from, count)
-    else if (kind == ColumnLayout.Shorts || kind == ColumnLayout.Ints && slotBytes == 8) putResized(buffer, slots, from, count)
+    else if (kind == ColumnLayout.Shorts || kind == ColumnLayout.Ints && slotBytes == 8)
+      putResized(buffer, slots, from, count)
     else if (kind != ColumnLayout.Nulls) items.copyNumbers(from, count, slotBytes, buffer, slots)
     if (items.hasNull) putNulls(buffer, start, slots, from, count)
   }

@@ -1,8 +1,8 @@
 package dev.firesteel.sql.scan
 
+import dev.firesteel.sql.ColumnLayout
 import org.apache.spark.sql.types.DecimalType
 import org.apache.spark.unsafe.Platform
-import dev.firesteel.sql.ColumnLayout
 
 /** Writes, in Spark's row format, the values of a column that do not fit in a slot. */
 private[sql] abstract class UnsafeEncoder {

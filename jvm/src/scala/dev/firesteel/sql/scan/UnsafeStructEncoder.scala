@@ -2,8 +2,8 @@ package dev.firesteel.sql.scan
 
 import java.util.Arrays
 
-import org.apache.spark.unsafe.Platform
 import dev.firesteel.sql.ColumnLayout
+import org.apache.spark.unsafe.Platform
 
 /** A row or struct is null flags, a slot of 8 bytes for each field, then what the slots point to. */
 private[sql] final class UnsafeStructEncoder(fields: Array[CachedVector]) extends UnsafeEncoder {

@@ -1,20 +1,21 @@
 package dev.firesteel.sql.write
 
-import org.apache.spark.sql.catalyst.InternalRow
-import org.apache.spark.sql.columnar.CachedBatch
-import org.apache.spark.sql.types.DataType
-import org.apache.spark.sql.vectorized.ColumnarBatch
 import dev.firesteel.conf.Compression
 import dev.firesteel.ffi.ColumnGroup
 import dev.firesteel.serializer.FiresteelCachedBatch
 import dev.firesteel.sql.{BatchStatistics, ColumnLayout, PackedValue}
+import org.apache.spark.sql.catalyst.InternalRow
+import org.apache.spark.sql.columnar.CachedBatch
+import org.apache.spark.sql.types.DataType
+import org.apache.spark.sql.vectorized.ColumnarBatch
 
 /** Turns one partition into encoded batches of at most `maxRows` rows. */
 private[firesteel] final class CachedBatchWriter(types: Seq[DataType], maxRows: Int, compression: Compression) {
   import CachedBatchWriter._
 
   private[this] val byteCount = new ByteCount
-  private[this] val builders = types.map(dataType => new VectorBuilder(ColumnLayout.stored(dataType), byteCount)).toVector
+  private[this] val builders =
+    types.map(dataType => new VectorBuilder(ColumnLayout.stored(dataType), byteCount)).toVector
   private[this] val statistics = new BatchStatistics
   private[this] val collector = new StatisticsCollector(statistics)
   private[this] val group = new ColumnGroup((statistics.columns ++ builders.flatMap(_.columns)).toArray)

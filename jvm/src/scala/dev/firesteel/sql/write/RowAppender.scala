@@ -2,9 +2,9 @@ package dev.firesteel.sql.write
 
 import java.util.IdentityHashMap
 
+import dev.firesteel.sql.ColumnLayout
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.codegen.{CodeAndComment, CodeGenerator}
-import dev.firesteel.sql.ColumnLayout
 
 /** Adds some columns of a row to their builders. */
 private[sql] abstract class RowAppender {

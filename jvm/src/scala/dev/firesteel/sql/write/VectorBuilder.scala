@@ -2,11 +2,11 @@ package dev.firesteel.sql.write
 
 import java.util.Arrays.fill
 
+import dev.firesteel.ffi.{BlobColumn, ByteColumn, DoubleColumn, FlatColumn, FloatColumn, IntColumn, LongColumn}
+import dev.firesteel.sql.ColumnLayout
 import org.apache.spark.sql.types.{Decimal, DecimalType}
 import org.apache.spark.unsafe.Platform
 import org.apache.spark.unsafe.types.UTF8String
-import dev.firesteel.ffi.{BlobColumn, ByteColumn, DoubleColumn, FlatColumn, FloatColumn, IntColumn, LongColumn}
-import dev.firesteel.sql.ColumnLayout
 
 /** The bytes of text and items in a batch so far. */
 private[sql] final class ByteCount {

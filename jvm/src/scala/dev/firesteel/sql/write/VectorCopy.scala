@@ -1,9 +1,9 @@
 package dev.firesteel.sql.write
 
+import dev.firesteel.sql.ColumnLayout
 import org.apache.spark.sql.execution.vectorized.WritableColumnVector
 import org.apache.spark.sql.types.DecimalType
 import org.apache.spark.sql.vectorized.ColumnVector
-import dev.firesteel.sql.ColumnLayout
 
 /** Copies a run of rows from one of Spark's vectors, a column at a time. */
 private[sql] object VectorCopy {
@@ -11,7 +11,9 @@ private[sql] object VectorCopy {
 
   /** Only Spark's writable vectors show where their nested values lie. */
   def takes(from: ColumnVector, layout: ColumnLayout): Boolean =
-    layout.isFlat || from.isInstanceOf[WritableColumnVector] && layout.withDescendants.forall(part => !LeftToRows(part.kind))
+    layout.isFlat || from.isInstanceOf[WritableColumnVector] && layout.withDescendants.forall(part =>
+      !LeftToRows(part.kind)
+    )
 
   private val LeftToRows = Set[Kind](Nulls, Intervals, Variants)
 

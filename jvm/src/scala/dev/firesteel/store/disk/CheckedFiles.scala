@@ -3,13 +3,13 @@ package dev.firesteel.store.disk
 import java.io.{IOException, InputStream}
 import java.nio.ByteBuffer
 
+import dev.firesteel.ffi.{LeaseInputStream, NativeStore}
+import dev.firesteel.store.recovery.{DamagedBlockException, DamagedBlocks}
+import dev.firesteel.store.{BlockFormat, CurrentRequest, TaskResources}
 import io.netty.buffer.Unpooled
 import org.apache.spark.storage.BlockId
-import dev.firesteel.ffi.{LeaseInputStream, NativeStore}
-import dev.firesteel.store.{BlockFormat, CurrentRequest, TaskResources}
-import dev.firesteel.store.recovery.{DamagedBlockException, DamagedBlocks}
-import org.apache.spark.storage.memory.firesteel.{BlockManagerAccess, CoreInternals}
 import org.apache.spark.storage.memory.firesteel.SparkTypes.{BlockData, ChunkedByteBuffer}
+import org.apache.spark.storage.memory.firesteel.{BlockManagerAccess, CoreInternals}
 
 /** Wraps the files of RDD blocks, so that each is checked whenever it is opened. */
 private[firesteel] final class CheckedFiles(
@@ -32,7 +32,9 @@ private[firesteel] final class CheckedFiles(
           format.check(data.toInputStream(), Array.emptyIntArray)
           data.toInputStream()
         }
-      catch { case cause: IOException if !Thread.currentThread.isInterrupted => throw new DamagedBlockException(id, cause) }
+      catch {
+        case cause: IOException if !Thread.currentThread.isInterrupted => throw new DamagedBlockException(id, cause)
+      }
 
     /** A file of the wrong length is sent as no bytes, and dropped.
       *
@@ -46,7 +48,8 @@ private[firesteel] final class CheckedFiles(
     /** Overrides a method of later Spark releases. */
     def toNettyForSsl(): AnyRef = if (isWhole) CoreInternals.toNettyForSsl(data) else refuse()
 
-    override def toChunkedByteBuffer(allocator: Int => ByteBuffer): ChunkedByteBuffer = data.toChunkedByteBuffer(allocator)
+    override def toChunkedByteBuffer(allocator: Int => ByteBuffer): ChunkedByteBuffer =
+      data.toChunkedByteBuffer(allocator)
     override def toByteBuffer(): ByteBuffer = data.toByteBuffer()
     override def dispose(): Unit = data.dispose()
 

@@ -5,10 +5,10 @@ import java.io.IOException
 import scala.collection.mutable
 import scala.concurrent.duration._
 
-import org.apache.spark.SparkConf
-import org.apache.spark.storage.BlockId
 import dev.firesteel.conf.Settings
 import dev.firesteel.util.Log
+import org.apache.spark.SparkConf
+import org.apache.spark.storage.BlockId
 
 /** What cached blocks take of the disk, and whether more are worth trying. */
 private[firesteel] final class DiskSpace(conf: SparkConf) {

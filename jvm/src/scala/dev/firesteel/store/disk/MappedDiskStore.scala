@@ -3,8 +3,8 @@ package dev.firesteel.store.disk
 import java.io.{File, IOException}
 import java.nio.channels.WritableByteChannel
 
-import org.apache.spark.storage.BlockId
 import dev.firesteel.store.BlockBuilds
+import org.apache.spark.storage.BlockId
 import org.apache.spark.storage.memory.firesteel.BlockManagerAccess
 import org.apache.spark.storage.memory.firesteel.SparkTypes.{BlockData, DiskStore}
 
@@ -73,5 +73,6 @@ private[firesteel] final class MappedDiskStore(
     if (!id.isRDD) super.getBytes(id)
     else files.checked(id, super.getBytes(id))
 
-  private def isExempt(id: BlockId) = exemptThread.contains(Thread.currentThread) || builds.of(id).exists(_.isCheckpoint)
+  private def isExempt(id: BlockId) =
+    exemptThread.contains(Thread.currentThread) || builds.of(id).exists(_.isCheckpoint)
 }

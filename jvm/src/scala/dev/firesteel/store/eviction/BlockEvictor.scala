@@ -2,13 +2,17 @@ package dev.firesteel.store.eviction
 
 import java.io.{File, IOException}
 
-import org.apache.spark.storage.{BlockId, RDDBlockId}
 import dev.firesteel.store.BlockObserver
 import dev.firesteel.store.disk.MappedDiskStore
 import org.apache.spark.storage.memory.firesteel.BlockManagerAccess
+import org.apache.spark.storage.{BlockId, RDDBlockId}
 
 /** Takes blocks out of memory, and tells the observer. Every call holds the memory manager's lock. */
-private[firesteel] final class BlockEvictor(blocks: BlockManagerAccess, disk: MappedDiskStore, observer: BlockObserver) {
+private[firesteel] final class BlockEvictor(
+    blocks: BlockManagerAccess,
+    disk: MappedDiskStore,
+    observer: BlockObserver
+) {
   private val locks = blocks.locks
 
   /** The block that needs the room. Empty if execution does. */
@@ -28,7 +32,11 @@ private[firesteel] final class BlockEvictor(blocks: BlockManagerAccess, disk: Ma
     * @param forBlock empty if execution needs the room
     * @param writtenAhead hands over a victim's file, if it has a whole one
     */
-  def evict(victims: Seq[RDDBlockId], forBlock: Option[RDDBlockId], writtenAhead: RDDBlockId => Option[File]): Seq[RDDBlockId] = {
+  def evict(
+      victims: Seq[RDDBlockId],
+      forBlock: Option[RDDBlockId],
+      writtenAhead: RDDBlockId => Option[File]
+  ): Seq[RDDBlockId] = {
     def isSafeToDrop(id: RDDBlockId) =
       !locks.assertBlockIsLockedForWriting(id).level.useDisk || disk.contains(id) ||
         writtenAhead(id).exists(adopt(id, _)) || write(id, isEssential = forBlock.isEmpty)

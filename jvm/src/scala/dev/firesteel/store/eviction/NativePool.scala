@@ -6,12 +6,12 @@ import scala.annotation.tailrec
 import scala.collection.mutable
 import scala.util.Try
 
-import org.apache.spark.memory.MemoryMode.OFF_HEAP
-import org.apache.spark.storage.RDDBlockId
 import dev.firesteel.conf.Settings
 import dev.firesteel.ffi.{EvictionRanking, WriteAheadTicket}
-import dev.firesteel.store.{BlockBuild, BlockBuilds, MemoryAccount, StoredBlock}
 import dev.firesteel.store.disk.DiskSpace
+import dev.firesteel.store.{BlockBuild, BlockBuilds, MemoryAccount, StoredBlock}
+import org.apache.spark.memory.MemoryMode.OFF_HEAP
+import org.apache.spark.storage.RDDBlockId
 import org.apache.spark.storage.memory.firesteel.BlockManagerAccess
 
 /** Decides which blocks get into native memory, which leave, and which are written ahead. See docs/eviction.md. */
@@ -46,7 +46,8 @@ private[firesteel] final class NativePool(
 
   def close(): Unit = ranking.close()
 
-  private[store] def accountFor(id: RDDBlockId, toDisk: Boolean): BlockAccount = new BlockAccount(id, toDisk, builds.of(id))
+  private[store] def accountFor(id: RDDBlockId, toDisk: Boolean): BlockAccount =
+    new BlockAccount(id, toDisk, builds.of(id))
 
   private def usedBytes = memory.offHeapStorageMemoryUsed
 

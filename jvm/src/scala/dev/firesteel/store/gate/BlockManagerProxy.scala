@@ -2,10 +2,10 @@ package dev.firesteel.store.gate
 
 import java.lang.reflect.{Method, Modifier}
 
-import org.apache.xbean.asm9.commons.{GeneratorAdapter, Method => Signature}
-import org.apache.xbean.asm9.{ClassWriter, Opcodes, Type}
 import dev.firesteel.ffi.Jdk
 import org.apache.spark.storage.memory.firesteel.SparkTypes.BlockManager
+import org.apache.xbean.asm9.commons.{GeneratorAdapter, Method => Signature}
+import org.apache.xbean.asm9.{ClassWriter, Opcodes, Type}
 
 /** Generates a `BlockManager` that passes one method to the [[CacheGate]], and all others to the real one.
   *

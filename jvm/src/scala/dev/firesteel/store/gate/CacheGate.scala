@@ -5,15 +5,15 @@ import java.util.concurrent.{ConcurrentHashMap, TimeoutException}
 
 import scala.reflect.ClassTag
 
-import org.apache.spark.executor.DataReadMethod
-import org.apache.spark.storage.{RDDBlockId, StorageLevel}
-import org.apache.spark.{SparkException, TaskContext}
-import dev.firesteel.store.{BlockBuild, BlockBuilds, BlockObserver, CurrentRequest, RequestObserver}
 import dev.firesteel.store.disk.{DiskRefusedException, DiskSpace}
 import dev.firesteel.store.eviction.NativePool
 import dev.firesteel.store.recovery.{DamagedBlockException, DamagedBlocks, PeerReads}
-import org.apache.spark.storage.memory.firesteel.{BlockManagerAccess, CoreInternals}
+import dev.firesteel.store.{BlockBuild, BlockBuilds, BlockObserver, CurrentRequest, RequestObserver}
+import org.apache.spark.executor.DataReadMethod
 import org.apache.spark.storage.memory.firesteel.SparkTypes.BlockResult
+import org.apache.spark.storage.memory.firesteel.{BlockManagerAccess, CoreInternals}
+import org.apache.spark.storage.{RDDBlockId, StorageLevel}
+import org.apache.spark.{SparkException, TaskContext}
 
 /** Every task's request for a cached partition passes here. Damage and a full disk become misses.
   *
@@ -48,7 +48,8 @@ private[firesteel] final class CacheGate(
   /** Takes the arguments of Spark's `getOrElseUpdateRDDBlock`, of which later releases have one more. */
   def lookUp(arguments: Array[AnyRef]): Either[BlockResult, Iterator[Any]] = {
     val request = new Request(arguments)
-    if (Option(TaskContext.get()).exists(task => unpersisted.isStale(request.id.rddId, task.stageId()))) request.uncached
+    if (Option(TaskContext.get()).exists(task => unpersisted.isStale(request.id.rddId, task.stageId())))
+      request.uncached
     else
       try {
         pool.touch(request.id)

@@ -4,12 +4,12 @@ import scala.collection.concurrent.TrieMap
 import scala.collection.mutable
 import scala.util.control.NonFatal
 
+import dev.firesteel.util.BackgroundThread
 import org.apache.spark.SparkContext
 import org.apache.spark.scheduler._
-import org.apache.spark.storage.{BlockId, RDDBlockId}
-import dev.firesteel.util.BackgroundThread
 import org.apache.spark.storage.memory.firesteel.DriverAccess
 import org.apache.spark.storage.memory.firesteel.SparkTypes.RpcEndpointRef
+import org.apache.spark.storage.{BlockId, RDDBlockId}
 
 /** Removes the blocks that tasks store after their RDD was unpersisted, which Spark would keep for ever.
   *

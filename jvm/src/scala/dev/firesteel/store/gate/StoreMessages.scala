@@ -1,7 +1,7 @@
 package dev.firesteel.store.gate
 
-import org.apache.spark.storage.RDDBlockId
 import dev.firesteel.util.RpcMessage
+import org.apache.spark.storage.RDDBlockId
 import org.apache.spark.storage.memory.firesteel.SparkTypes.RpcEndpointRef
 
 /** What the stores of the executors and the driver's [[OrphanSweeper]] tell each other. */

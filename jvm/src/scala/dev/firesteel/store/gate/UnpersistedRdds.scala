@@ -1,6 +1,7 @@
 package dev.firesteel.store.gate
 
 import dev.firesteel.util.LruMap
+
 /** The RDDs that were unpersisted. Tasks that left the driver before that still ask to cache them. */
 private final class UnpersistedRdds {
   // The driver sweeps up after any that are no longer listed.

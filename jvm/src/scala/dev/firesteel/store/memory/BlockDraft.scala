@@ -2,6 +2,7 @@ package dev.firesteel.store.memory
 
 import java.io.{ByteArrayInputStream, InputStream, OutputStream, SequenceInputStream}
 import java.util.{ArrayList, Arrays, Collections}
+
 import dev.firesteel.ffi.NativeDraft
 import dev.firesteel.store.{MemoryAccount, StoredBlock, TaskResources}
 

@@ -3,6 +3,7 @@ package dev.firesteel.store.memory
 import java.io.OutputStream
 import java.util.concurrent.atomic.LongAdder
 import java.util.zip.{CheckedOutputStream, Checksum}
+
 import dev.firesteel.ffi.NativeStore
 import dev.firesteel.store.{BlockFormat, MemoryAccount, StoredBlock, TaskResources}
 
@@ -15,18 +16,25 @@ private[firesteel] final class BlockUnroller(native: NativeStore, format: BlockF
   def blocksStored: Long = stored.sum
 
   /** Encodes `values` into native memory for as long as the pool gives room. */
-  private[memory] def unroll[T](values: Iterator[T], account: MemoryAccount, checksum: Option[Checksum]): Either[OverflowingBlock[T], StoredBlock] = {
+  private[memory] def unroll[T](
+      values: Iterator[T],
+      account: MemoryAccount,
+      checksum: Option[Checksum]
+  ): Either[OverflowingBlock[T], StoredBlock] = {
     val draft = new BlockDraft(native.draft(), account, tasks)
     draft.discardOnFailure {
       val writer = format.writer(checksum.fold[OutputStream](draft)(new CheckedOutputStream(draft, _)))
       while (draft.fits && values.hasNext) writer.write(values.next().asInstanceOf[AnyRef])
       if (draft.fits) writer.finish()
-      if (draft.fits) Right(keep(draft, trusted = true)) else Left(new OverflowingBlock(draft, writer, values, format, tasks))
+      if (draft.fits) Right(keep(draft, trusted = true))
+      else Left(new OverflowingBlock(draft, writer, values, format, tasks))
     }
   }
 
   /** Takes in a block that was encoded elsewhere, unless it is damaged. `write` is called only if there is room. */
-  private[memory] def receive(length: Long, account: MemoryAccount)(write: OutputStream => Unit): Option[StoredBlock] = {
+  private[memory] def receive(length: Long, account: MemoryAccount)(
+      write: OutputStream => Unit
+  ): Option[StoredBlock] = {
     val draft = new BlockDraft(native.draft(), account, tasks)
     draft.discardOnFailure {
       if (draft.makeRoom(length)) {

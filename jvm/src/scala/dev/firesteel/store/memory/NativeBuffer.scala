@@ -3,6 +3,7 @@ package dev.firesteel.store.memory
 import java.io.{DataInputStream, InputStream, ObjectOutput}
 import java.nio.ByteBuffer
 import java.nio.channels.WritableByteChannel
+
 import dev.firesteel.store.StoredBlock
 import org.apache.spark.storage.memory.firesteel.SparkTypes.ChunkedByteBuffer
 import org.apache.spark.util.io.firesteel.StreamFileRegion

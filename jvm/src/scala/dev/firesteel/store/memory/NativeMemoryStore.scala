@@ -7,13 +7,19 @@ import java.util.zip.Checksum
 
 import scala.reflect.ClassTag
 
-import org.apache.spark.memory.MemoryMode
-import org.apache.spark.storage.BlockId
-import dev.firesteel.store.{BlockBuilds, BlockFormat, StoredBlock}
 import dev.firesteel.store.disk.{DiskRefusedException, MappedDiskStore}
 import dev.firesteel.store.eviction.{BlockEvictor, NativePool}
+import dev.firesteel.store.{BlockBuilds, BlockFormat, StoredBlock}
+import org.apache.spark.memory.MemoryMode
+import org.apache.spark.storage.BlockId
+import org.apache.spark.storage.memory.firesteel.SparkTypes.{
+  ChunkedByteBuffer,
+  ChunkedByteBufferOutputStream,
+  OpenMemoryStore,
+  PartiallySerializedBlock,
+  PartiallyUnrolledIterator
+}
 import org.apache.spark.storage.memory.firesteel.{BlockManagerAccess, CoreInternals}
-import org.apache.spark.storage.memory.firesteel.SparkTypes.{ChunkedByteBuffer, ChunkedByteBufferOutputStream, OpenMemoryStore, PartiallySerializedBlock, PartiallyUnrolledIterator}
 
 /** Keeps serialized RDD blocks in native memory.
   *
@@ -31,7 +37,12 @@ private[firesteel] final class NativeMemoryStore(
 ) extends OpenMemoryStore(blocks, evictor.evicted) {
   private val memory = blocks.memory
 
-  override protected def putSerialized[T](id: BlockId, values: Iterator[T], tag: ClassTag[T], checksum: Option[Checksum])(
+  override protected def putSerialized[T](
+      id: BlockId,
+      values: Iterator[T],
+      tag: ClassTag[T],
+      checksum: Option[Checksum]
+  )(
       putOnHeap: => Unrolled[T]
   ): Unrolled[T] =
     if (!isNative(id)) putOnHeap
@@ -69,7 +80,8 @@ private[firesteel] final class NativeMemoryStore(
       tag: ClassTag[T]
   ): Either[PartiallyUnrolledIterator[T], Long] = {
     val outcome =
-      if (id.isRDD && tag.runtimeClass.getName == CoreInternals.CachedBatchClass) putBatches(id, values.buffered, mode, tag)
+      if (id.isRDD && tag.runtimeClass.getName == CoreInternals.CachedBatchClass)
+        putBatches(id, values.buffered, mode, tag)
       else super.putIteratorAsValues(id, values, mode, tag)
     outcome.left.foreach(rest => keepUnstored(id)(rest))
     outcome

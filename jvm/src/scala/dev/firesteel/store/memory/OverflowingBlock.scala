@@ -2,9 +2,9 @@ package dev.firesteel.store.memory
 
 import java.io.OutputStream
 
-import org.apache.commons.io.IOUtils
 import dev.firesteel.serializer.RecordWriter
 import dev.firesteel.store.{BlockFormat, TaskResources}
+import org.apache.commons.io.IOUtils
 
 /** A partition that outgrew the pool: its start is encoded, and `rest` is unread. Use it once. */
 private final class OverflowingBlock[T](

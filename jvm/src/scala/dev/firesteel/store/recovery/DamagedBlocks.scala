@@ -3,9 +3,9 @@ package dev.firesteel.store.recovery
 import java.io.IOException
 import java.util.concurrent.{CompletableFuture, ConcurrentHashMap, Executors, Future}
 
-import org.apache.spark.storage.BlockId
 import dev.firesteel.store.BlockFormat
 import dev.firesteel.util.Log
+import org.apache.spark.storage.BlockId
 import org.apache.spark.storage.memory.firesteel.CoreInternals
 import org.apache.spark.storage.memory.firesteel.SparkTypes.BlockManager
 

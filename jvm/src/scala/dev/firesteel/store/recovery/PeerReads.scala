@@ -5,10 +5,10 @@ import java.io.IOException
 import scala.annotation.tailrec
 import scala.reflect.ClassTag
 
+import dev.firesteel.store.BlockFormat
 import org.apache.spark.executor.DataReadMethod
 import org.apache.spark.network.buffer.ManagedBuffer
 import org.apache.spark.storage.RDDBlockId
-import dev.firesteel.store.BlockFormat
 import org.apache.spark.storage.memory.firesteel.BlockManagerAccess
 import org.apache.spark.storage.memory.firesteel.SparkTypes.BlockResult
 
@@ -19,7 +19,11 @@ import org.apache.spark.storage.memory.firesteel.SparkTypes.BlockResult
 private[firesteel] final class PeerReads(blocks: BlockManagerAccess, format: BlockFormat, report: RDDBlockId => Unit) {
 
   /** Gives the damage if a bad copy outlasts its owner's chance to drop it, as one at a shuffle service does. */
-  @tailrec private[store] def read(id: RDDBlockId, tag: ClassTag[Any], retries: Int = 3): Either[DamagedBlockException, Option[BlockResult]] =
+  @tailrec private[store] def read(
+      id: RDDBlockId,
+      tag: ClassTag[Any],
+      retries: Int = 3
+  ): Either[DamagedBlockException, Option[BlockResult]] =
     attempt(id, tag) match {
       case Left(_) if retries > 0 =>
         Thread.sleep(200)

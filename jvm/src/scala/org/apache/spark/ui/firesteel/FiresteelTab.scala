@@ -4,14 +4,15 @@ import scala.xml.Node
 
 import org.apache.spark.SparkContext
 import org.apache.spark.annotation.Private
+import org.apache.spark.storage.memory.firesteel.CoreInternals
 import org.apache.spark.ui.firesteel.Servlet.Request
 import org.apache.spark.ui.{SparkUI, SparkUITab, UIUtils, WebUIPage}
 import org.json4s.JValue
 import org.json4s.jackson.JsonMethods
-import org.apache.spark.storage.memory.firesteel.CoreInternals
 
 /** The Firesteel tab. Spark puts its own filters and access control in front of both pages. */
-private final class FiresteelTab(ui: SparkUI, html: () => Seq[Node], json: () => String) extends SparkUITab(ui, "firesteel") {
+private final class FiresteelTab(ui: SparkUI, html: () => Seq[Node], json: () => String)
+    extends SparkUITab(ui, "firesteel") {
   tab =>
 
   // Later releases add flags to it.

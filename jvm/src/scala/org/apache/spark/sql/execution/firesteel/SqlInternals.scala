@@ -23,7 +23,8 @@ import org.apache.spark.storage.memory.firesteel.CoreInternals
   def managerOf(session: SparkSession): CacheManager = session.sharedState.cacheManager
 
   /** The newest first. Spark never changes this list, but replaces it. */
-  def entriesOf(manager: CacheManager): IndexedSeq[CachedData] = entries.get(manager).asInstanceOf[IndexedSeq[CachedData]]
+  def entriesOf(manager: CacheManager): IndexedSeq[CachedData] =
+    entries.get(manager).asInstanceOf[IndexedSeq[CachedData]]
 
   /** The RDD of a cached DataFrame's batches. Unlike Spark's getter, this neither creates it nor takes a lock. */
   def rddOf(builder: CachedRDDBuilder): Option[RDD[_]] = Option[RDD[_]](buffers.get(builder).asInstanceOf[RDD[_]])

@@ -29,7 +29,12 @@ private[spark] abstract class OpenMemoryStore(blocks: BlockManagerAccess, evicte
       putOnHeap: => Unrolled[T]
   ): Unrolled[T]
 
-  override def putIteratorAsBytes[T](id: BlockId, values: Iterator[T], tag: ClassTag[T], mode: MemoryMode): Unrolled[T] =
+  override def putIteratorAsBytes[T](
+      id: BlockId,
+      values: Iterator[T],
+      tag: ClassTag[T],
+      mode: MemoryMode
+  ): Unrolled[T] =
     putSerialized(id, values, tag, None)(super.putIteratorAsBytes(id, values, tag, mode))
 
   /** The form that later Spark releases call instead. */
@@ -52,7 +57,12 @@ private[spark] abstract class OpenMemoryStore(blocks: BlockManagerAccess, evicte
       tag: ClassTag[T]
   ): Either[PartiallyUnrolledIterator[T], Long] = super.putIteratorAsValues(id, values, mode, tag)
 
-  override def putBytes[T: ClassTag](id: BlockId, size: Long, mode: MemoryMode, bytes: () => ChunkedByteBuffer): Boolean =
+  override def putBytes[T: ClassTag](
+      id: BlockId,
+      size: Long,
+      mode: MemoryMode,
+      bytes: () => ChunkedByteBuffer
+  ): Boolean =
     super.putBytes(id, size, mode, bytes)
 
   override def evictBlocksToFreeSpace(forBlock: Option[BlockId], space: Long, mode: MemoryMode): Long =
@@ -62,8 +72,12 @@ private[spark] abstract class OpenMemoryStore(blocks: BlockManagerAccess, evicte
     Some(entry).collect { case serialized: SerializedMemoryEntry[_] => serialized.buffer }
 }
 
-private final class ReportedEvictions(blocks: BlockManagerAccess, evicted: BlockId => Unit) extends BlockEvictionHandler {
-  override def dropFromMemory[T: ClassTag](id: BlockId, data: () => Either[Array[T], ChunkedByteBuffer]): StorageLevel = {
+private final class ReportedEvictions(blocks: BlockManagerAccess, evicted: BlockId => Unit)
+    extends BlockEvictionHandler {
+  override def dropFromMemory[T: ClassTag](
+      id: BlockId,
+      data: () => Either[Array[T], ChunkedByteBuffer]
+  ): StorageLevel = {
     val level = blocks.manager.dropFromMemory(id, data)
     evicted(id)
     level
