@@ -40,7 +40,8 @@ def test(sparks: Sequence[Spark], selection: str | None) -> None:
         installed = background.submit(_install, sparks or [OLDEST])
         build("stageTests", "stageUpstream", "stageJmh")
         installed.result()
-    quick_jvm.archive_classes(NEWEST)
+    for spark in sparks or [OLDEST, NEWEST]:
+        quick_jvm.archive_classes(spark)
     if selection is None:
         lint()
         run("cargo", "test", "--locked", "-q")

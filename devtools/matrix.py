@@ -38,9 +38,8 @@ def _versions() -> None:
     # The tests of the serializer have records, which older JDKs cannot load.
     newest = {(cell.line, cell.java): cell for cell in cells if cell.java not in ("8", "11")}
     pytest([*newest.values()], "-n2", "-k", FOR_EACH_JDK)
-    pytest(
-        [Spark(version, java[-1]) for version, java in JDKS.items()], "-n2", "-k", FOR_EACH_SPARK
-    )
+    sparks = [Spark(version, java[-1]) for version, java in JDKS.items()]
+    pytest(sparks, "-n2", "-k", FOR_EACH_SPARK)
 
 
 def _clusters() -> None:
@@ -49,6 +48,10 @@ def _clusters() -> None:
 
 def _packages() -> None:
     pytest([OLDEST, NEWEST], "tests/matrix/test_packages.py")
+
+
+def _machines() -> None:
+    pytest([NEWEST], "-n2", "tests/matrix/test_machines.py")
 
 
 def _processors() -> None:
@@ -83,6 +86,7 @@ PARTS = {
     "versions": _versions,
     "clusters": _clusters,
     "packages": _packages,
+    "machines": _machines,
     "processors": _processors,
 }
 

@@ -13,6 +13,8 @@ from devtools.toolchain import CACHE, ROOT, cached
 # The optimising compiler would take half of such a JVM's time. Without it, the JVM would also
 # shrink its room for compiled code to 48 MB, and stop compiling when that is full.
 OPTIONS = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseSerialGC"
+# Or else loading classes would set off several full collections.
+OPTIONS += " -XX:MetaspaceSize=400m"
 
 
 def options(spark: Spark) -> str:

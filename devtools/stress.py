@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from devtools.checks import pytest
 from devtools.native import host_target
 from devtools.packages import build
-from devtools.spark import NEWEST, Spark
+from devtools.spark import NEWEST, OLDEST, Spark
 from devtools.toolchain import BUILD, ROOT, cached, run
 
 # Sanitizers need flags that stable Rust has, but keeps behind this switch.
@@ -61,4 +61,5 @@ def sanitize() -> None:
 def soak(minutes: float, selection: str | None) -> None:
     build("stageTests", "stageUpstream")
     env = {"FIRESTEEL_SOAK_MINUTES": str(minutes)}
-    pytest([NEWEST], "tests/soak", "-s", "-k", selection or "", env=env)
+    sampled = f"--sampled={OLDEST}"
+    pytest([OLDEST, NEWEST], sampled, "tests/soak", "-s", "-k", selection or "", env=env)

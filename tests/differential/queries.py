@@ -109,7 +109,7 @@ def groups(case, frame):
 
 @listed_in(QUERIES, weight=3)
 def whole_values(case, frame):
-    """Nested values as a whole, which Spark copies, hashes and prints by code of its own for each."""
+    """Nested values as a whole, which Spark copies, hashes and prints by code for each type."""
     nested = [field for field in frame.schema if field.dataType.typeName() in WHOLE]
     field = case.random.choice(nested or frame.schema.fields)
     whole = case.random.choice([F.col(field.name), expression_of(case, field.name, field.dataType)])

@@ -27,16 +27,15 @@ def commands():
                 yield f"command {name} {word}"
 
 
-def test_the_api_is_as_recorded(spark, launcher, tmp_path):
+def test_the_api_is_as_recorded(spark, driver, tmp_path):
     conf = {
         "spark.ui.enabled": "true",
         "spark.ui.port": "0",
         "spark.cleaner.ttl": "1",  # For a finding.
-        "spark.submit.pyFiles": spark.jar,
     }
     settings = re.findall(r"(?m)^\| `(spark[\w.]+)`", (ROOT / "docs/settings.md").read_text())
     found = {
-        *re.findall(r"(?m)^API (.+)", launcher.submit("print_api.py", conf)),
+        *re.findall(r"(?m)^API (.+)", driver.submit("print_api.py", conf)),
         *(f"setting {key}" for key in settings),
         *jvm_members(spark),
         *commands(),

@@ -7,18 +7,16 @@ from devtools.toolchain import ROOT
 DIFFERENTIAL = ROOT / "tests" / "differential"
 
 
-def test_cached_answers_equal_uncached_ones(spark, launcher):
+def test_cached_answers_equal_uncached_ones(spark, driver):
     conf = {
         "spark.master": "local[2]",
-        "spark.driver.memory": "2g",
+        "spark.log.level": "OFF",
         "spark.submit.pyFiles": DIFFERENTIAL / "plans.py",
     }
-    jars = [spark.jar, *spark.staged("tests").glob("*.jar")]
-    env = {"FIRESTEEL_TEST_LOG_LEVEL": "off"}
-    output = launcher.submit(DIFFERENTIAL / "compare.py", conf, jars, env=env, timeout=None)
+    output = driver.submit(DIFFERENTIAL / "compare.py", conf, timeout=None)
     print(spark, *re.findall(r"COUNTS (.*)", output))
 
 
-def test_python_functions_on_a_cache(launcher):
+def test_python_functions_on_a_cache(driver):
     conf = {"spark.master": "local-cluster[1,1,1024]"}
-    assert "The answers are right" in launcher.submit("python_functions.py", conf, timeout=300)
+    assert "The answers are right" in driver.submit("python_functions.py", conf, timeout=300)

@@ -7,13 +7,13 @@ from devtools.toolchain import ROOT
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
-def test_snippets_run(spark, launcher, tmp_path):
+def test_snippets_run(driver):
     snippets = [
         code for page in PAGES for code in re.findall(r"(?s)```python\n(.*?)```", page.read_text())
     ]
     for index, code in enumerate(snippets):
-        (tmp_path / f"snippet{index}.py").write_text(code)
-    output = launcher.submit("snippets.py", {"spark.submit.pyFiles": spark.jar})
+        (driver.directory / f"snippet{index}.py").write_text(code)
+    output = driver.submit("snippets.py")
     assert f"ran {len(snippets)} snippets" in output and len(snippets) > 4
 
 

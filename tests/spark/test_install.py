@@ -1,33 +1,16 @@
-"""Every way of turning Firesteel on, and of getting that wrong."""
+"""Turning Firesteel on, and getting that wrong."""
 
-import csv
-import shutil
 import subprocess
 import zipfile
 
 import pytest
+from gauges import metrics_in, native_blocks
 
 from devtools.checks import settings_page
-from devtools.packages import JARS
 from devtools.spark import FIRESTEEL, LOOPBACK, NEWEST, OLDEST
 from devtools.toolchain import ROOT, python_tool
 
 CLUSTER = {"spark.master": "local-cluster[1,2,1024]"}
-
-
-def metrics_in(directory):
-    sink = "spark.metrics.conf.*.sink.csv"
-    return {
-        f"{sink}.class": "org.apache.spark.metrics.sink.CsvSink",
-        f"{sink}.period": "1",
-        f"{sink}.directory": str(directory),
-    }
-
-
-def native_blocks(directory):
-    """The most that the executor's gauge ever showed."""
-    (gauge,) = directory.glob("*.0.plugin.dev.firesteel.FiresteelPlugin.memoryBlocks.csv")
-    return max(int(row["value"]) for row in csv.DictReader(gauge.read_text().splitlines()))
 
 
 def test_pyspark_builder(spark, launcher, tmp_path):
@@ -39,57 +22,13 @@ def test_pyspark_builder(spark, launcher, tmp_path):
     assert native_blocks(tmp_path) == 3
 
 
-def test_plugin_beside_another_with_a_supplied_library(spark, launcher, tmp_path):
-    library = shutil.copy(JARS / "libfiresteel.so", tmp_path)
-    conf = {
-        **CLUSTER,
-        **metrics_in(tmp_path),
-        "spark.serializer": "org.apache.spark.serializer.KryoSerializer",
-        "spark.plugins": "dev.firesteel.plugin.OtherPlugin, dev.firesteel.FiresteelPlugin",
-        "spark.firesteel.memory": "100m",
-        "spark.firesteel.memroy": "1g",
-    }
-    launcher.expect_warnings("Unknown setting")
-    jars = [spark.jar, library, spark.staged("tests") / "tests.jar"]
-    output = launcher.submit("cache_words.py", conf, jars)
-    assert "native pool of 100 MiB" in output and f"Library: file:{library}" in output
-    assert "memroy is ignored. Did you mean spark.firesteel.memory?" in output
-    assert "the other plugin started" in output
+def test_pyspark_frames(driver, tmp_path):
+    driver.submit("cache_frame.py", {**CLUSTER, **metrics_in(tmp_path)})
     assert native_blocks(tmp_path) == 3
 
 
-def test_shell_classes(spark, launcher, tmp_path):
-    conf = {
-        **CLUSTER,
-        **FIRESTEEL,
-        **metrics_in(tmp_path),
-        "spark.plugins": "dev.firesteel.plugin.OtherPlugin",
-    }
-    jars = f"{spark.jar},{spark.staged('tests') / 'tests.jar'}"
-    script = """
-        case class Box(n: Int)
-        val boxes = sc.parallelize(Seq(1, 2), 2).map(n => ("key", Box(n)))
-        boxes.persist(org.apache.spark.storage.StorageLevel.OFF_HEAP)
-        println("GROUPS " + boxes.groupByKey().collect().map(_._2.map(_.n).toList.sorted).toList)
-        val hooked = sc.parallelize(Seq("a", "b"), 2).map(text => (1, new dev.firesteel.serializer.Shouter(text)))
-        println("HOOKED " + hooked.groupByKey().collect().map(_._2.map(_.loud).toList.sorted).toList)
-        sc.range(0, 150000, 1, 2).map(n => new dev.firesteel.serializer.Shouter("a")).repartition(2).count()
-        Thread.sleep(1500)
-    """  # noqa: E501
-    output = launcher.run(spark.command("spark-shell", conf, "--jars", jars), stdin=script)
-    assert "GROUPS List(List(1, 2))" in output and "HOOKED List(List(A, B))" in output
-    assert "slow_class: dev.firesteel.serializer.Shouter. 15000" in output
-    assert "is active" in output and "the other plugin started" in output
-    assert native_blocks(tmp_path) == 2
-
-
-def test_pyspark_frames(launcher, tmp_path):
-    launcher.submit("cache_frame.py", {**CLUSTER, **metrics_in(tmp_path)})
-    assert native_blocks(tmp_path) == 3
-
-
-def test_pyspark_shuffles(launcher):
-    assert "The answers are equal" in launcher.submit("compare_rdds.py", CLUSTER)
+def test_pyspark_shuffles(driver):
+    assert "The answers are equal" in driver.submit("compare_rdds.py", CLUSTER)
 
 
 def test_another_cache_serializer_stays(launcher):
@@ -105,9 +44,9 @@ def test_frames_can_be_left_to_spark(launcher):
     assert "Cached by org.apache.spark" in output
 
 
-def test_bad_value_stops_start_up(launcher):
+def test_bad_value_stops_start_up(driver):
     conf = {"spark.firesteel.compression": "gzip"}
-    output = launcher.submit("cache_words.py", conf, succeeds=False)
+    output = driver.submit("cache_words.py", conf, succeeds=False)
     assert "spark.firesteel.compression must be one of auto, zstd, none, but is 'gzip'" in output
 
 

@@ -59,7 +59,7 @@ def code_of(text):
 
 
 def upward_uses(text):
-    """Covers full names as well as imports. A package clause of one line makes nothing else visible."""
+    """Covers full names as well as imports. A one-line package clause opens no other."""
     names = re.findall(r"\bdev\.firesteel((?:\.[a-z]\w*)*)", code_of(text))
     own, *used = [name.lstrip(".") or "(public)" for name in names]
     floor = floors(JVM)

@@ -1,4 +1,4 @@
-"""The Python package, the example and the tab."""
+"""The Python package and the tab."""
 
 import json
 import re
@@ -11,34 +11,15 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from devtools.programs import chromium
-from devtools.toolchain import ROOT
 
 HOSTILE = "<img src=x onerror=document.title=1>"
 SINK = "spark.metrics.conf.*.sink.prometheusServlet"
 QUIET_BROWSER = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
 
 
-def with_package(launcher, job, conf=None, arguments=()):
-    conf = {"spark.submit.pyFiles": launcher.spark.jar, **(conf or {})}
-    return launcher.submit(job, conf, arguments=arguments)
-
-
-def test_python_api(launcher):
+def test_python_api(driver):
     conf = {"spark.master": "local-cluster[1,2,1024]"}
-    assert "All is as expected" in with_package(launcher, "python_api.py", conf)
-
-
-def test_example_has_three_findings_and_then_none(launcher):
-    def run(*arguments):
-        example = ROOT / "examples/recommendations.py"
-        output = with_package(launcher, example, {"spark.master": "local[2]"}, arguments)
-        kinds = set(re.findall(r"^- (\w+): .* at recommendations.py:\d+", output, re.M))
-        return re.search(r"Recommended (\[.+\])", output)[1], kinds, output
-
-    items, kinds, output = run()
-    assert kinds == {"never_reused", "leak", "should_cache"} and "3 findings:" in output
-    mended_items, _, output = run("--mended")
-    assert mended_items == items and "No findings." in output
+    assert "All is as expected" in driver.submit("python_api.py", conf)
 
 
 @pytest.fixture
@@ -49,27 +30,26 @@ def page():
         browser.close()
 
 
-def test_tab(launcher, page, tmp_path):
+def test_tab(driver, page, tmp_path):
     conf = {
         "spark.ui.enabled": "true",
         "spark.ui.port": "0",
         "spark.acls.enable": "true",
         "spark.ui.view.acls": "guest",
         "spark.ui.filters": "dev.firesteel.monitoring.UserFromHeader",
-        "spark.driver.extraClassPath": launcher.spark.staged("tests") / "tests.jar",
         f"{SINK}.class": "org.apache.spark.metrics.sink.PrometheusServlet",
         f"{SINK}.path": "/metrics/prometheus",
         "spark.firesteel.report.dir": tmp_path / "reports",
     }
     with ThreadPoolExecutor() as threads:
-        job = threads.submit(with_package, launcher, "serve_tab.py", conf)
+        job = threads.submit(driver.submit, "serve_tab.py", conf)
         try:
-            while not (tmp_path / "address").exists():
+            while not (driver.directory / "address").exists():
                 assert not job.done(), job.result()
                 time.sleep(0.2)
-            check_live(page, (tmp_path / "address").read_text(), tmp_path)
+            check_live(page, (driver.directory / "address").read_text(), tmp_path)
         finally:
-            (tmp_path / "done").touch()
+            (driver.directory / "done").touch()
     assert f"never_reused: {HOSTILE}" in job.result()
 
     (saved,) = (tmp_path / "reports").glob("*.json")

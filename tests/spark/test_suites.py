@@ -13,25 +13,26 @@ SUITES = sorted(ROOT.glob("tests/jvm/scala/dev/firesteel/*/*Suite.scala"))
 IS_FUZZING = "FIRESTEEL_FUZZ_MINUTES" in os.environ
 
 
-def kind_of(suite):
+def base_of(suite):
+    return re.search(rf"class {suite.stem}\s+extends (\w+\(?)", suite.read_text())[1]
+
+
+def jvm_of(suite, is_sampled):
     if IS_FUZZING:
         return suite.stem
-    parent = re.search(rf"class {suite.stem}\s+extends (\w+\(?)", suite.read_text())[1]
-    kinds = {
-        "ClusterSuite": "shared cluster",
-        "ClusterSuite(": "own cluster",
-        "SparkSuite": "local",
-    }
-    return kinds.get(parent, "no context")
+    return "cluster" if is_sampled or base_of(suite).startswith("ClusterSuite") else "local"
 
 
 def pytest_generate_tests(metafunc):
     def case(version, suite):
-        jvm = pytest.mark.xdist_group(f"{version} {kind_of(suite)}".replace(" ", "_"))
+        is_sampled = version == metafunc.config.getoption("sampled")
+        jvm = pytest.mark.xdist_group(f"{version}_{jvm_of(suite, is_sampled)}")
         return pytest.param(Spark.parse(version), suite, id=f"{version}-{suite.stem}", marks=jvm)
 
     versions = metafunc.config.getoption("spark")
-    metafunc.parametrize("spark, suite", [case(v, suite) for v in versions for suite in SUITES])
+    # By base class, so that those that share a cluster come one after another.
+    suites = sorted(SUITES, key=base_of)
+    metafunc.parametrize("spark, suite", [case(v, suite) for v in versions for suite in suites])
 
 
 @pytest.fixture(scope="module")

@@ -7,6 +7,7 @@ import scala.reflect.ClassTag
 
 import dev.firesteel.ffi.StoreUsage
 import dev.firesteel.plugin.Installation
+import dev.firesteel.serializer.AwkwardObjects
 import org.apache.spark.sql.SparkSession
 import org.apache.spark.{SparkConf, SparkContext, SparkEnv}
 import org.scalatest.BeforeAndAfterAll
@@ -68,8 +69,16 @@ abstract class ClusterSuite(settings: (String, String)*) extends SparkSuite with
 
 /** The cluster that one suite leaves running for the next. A JVM has room for only one context. */
 private object SharedCluster {
-  private val Settings =
-    Seq("spark.firesteel.memory" -> "24m", "spark.sql.shuffle.partitions" -> "2", "spark.locality.wait" -> "10s")
+
+  /** A shuffle to more partitions takes another of Spark's writers. */
+  val BypassThreshold = 3
+
+  private val Settings = AwkwardObjects.Settings ++ Seq(
+    "spark.firesteel.memory" -> "24m",
+    "spark.sql.shuffle.partitions" -> "2",
+    "spark.locality.wait" -> "10s",
+    "spark.shuffle.sort.bypassMergeThreshold" -> BypassThreshold.toString
+  )
   private var running: Option[SparkSession] = None
 
   def apply(start: Seq[(String, String)] => SparkSession): SparkSession = {

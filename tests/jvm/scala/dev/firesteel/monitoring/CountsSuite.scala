@@ -1,18 +1,12 @@
 package dev.firesteel.monitoring
 
-import dev.firesteel.ClusterSuite
 import dev.firesteel.store.Data._
+import dev.firesteel.{ClusterSuite, Slow}
 import org.apache.spark.storage.StorageLevel._
 import org.apache.spark.{SparkEnv, TaskContext}
 
-/** On real executors. Each has a pool of 10 MiB. */
-class CountsSuite
-    extends ClusterSuite(
-      "spark.firesteel.memory" -> "10m",
-      "spark.sql.shuffle.partitions" -> "2",
-      "spark.locality.wait" -> "10s"
-    )
-    with Reports {
+/** On real executors. Each has a pool of 24 MiB. */
+class CountsSuite extends ClusterSuite with Reports {
 
   test("a fill is all misses, and each later read all hits, at every level") {
     for (level <- Seq(MEMORY_ONLY, MEMORY_ONLY_SER, MEMORY_AND_DISK_SER_2, DISK_ONLY, OFF_HEAP)) withClue(level) {
@@ -86,7 +80,7 @@ class CountsSuite
     val (victim, computed) = counted(noise(sc, 8, 1))
     victim.persist(MEMORY_ONLY_SER).setName("victim").count()
     sc.setLocalProperty("spark.firesteel.priority", "1")
-    val bully = noise(sc, 40, 1).persist(MEMORY_ONLY_SER).setName("bully")
+    val bully = noise(sc, 96, 1).persist(MEMORY_ONLY_SER).setName("bully")
     try bully.count()
     finally sc.setLocalProperty("spark.firesteel.priority", null)
     victim.count()
@@ -102,7 +96,7 @@ class CountsSuite
     assert(row.buildSeconds >= 1 && row.savedSeconds > 2 && row.savedSeconds <= 3 * row.buildSeconds)
   }
 
-  test("the blocks of a lost executor are recomputes") {
+  test("the blocks of a lost executor are recomputes", Slow) {
     val (cached, computed) = counted(slow(6, 100))
     cached.persist(MEMORY_ONLY_SER).count()
     val owners = cached.map(_ => SparkEnv.get.executorId).collect()

@@ -2,14 +2,13 @@ package dev.firesteel.serializer
 
 import scala.util.Try
 
-import dev.firesteel.ClusterSuite
+import dev.firesteel.{ClusterSuite, SharedCluster, Slow}
 import org.apache.spark.serializer.{JavaSerializer, KryoSerializer}
 import org.apache.spark.storage.StorageLevel.MEMORY_AND_DISK_SER
 import org.apache.spark.{HashPartitioner, SparkConf}
 
 /** Each awkward object, through each of the ways in which Spark moves one between JVMs. */
-class AwkwardSuite
-    extends ClusterSuite(AwkwardObjects.Settings :+ ("spark.shuffle.sort.bypassMergeThreshold" -> "2"): _*) {
+class AwkwardSuite extends ClusterSuite {
   import AwkwardObjects.{all, verdicts}
 
   private def objects = sc.parallelize(all.indices, 2).map(index => index -> all(index).make())
@@ -19,7 +18,7 @@ class AwkwardSuite
     assert(seen.map(_._1).toSet == all.map(_.name).toSet)
   }
 
-  test("a stock serializer is right on each, but for a few that only Firesteel carries") {
+  test("a stock serializer is right on each, but for a few that only Firesteel carries", Slow) {
     val conf = new SparkConf(false).setAll(AwkwardObjects.Settings)
     val stock = Seq(new JavaSerializer(conf), new KryoSerializer(conf))
     def isCarried(awkward: AwkwardObjects.Case) = stock.exists { serializer =>
@@ -46,7 +45,7 @@ class AwkwardSuite
   }
 
   test("in a shuffle, through each writer") {
-    for (partitions <- Seq(2, 3))
+    for (partitions <- Seq(2, SharedCluster.BypassThreshold + 1))
       allRight(objects.partitionBy(new HashPartitioner(partitions)).mapPartitions(verdicts(_).iterator).collect())
   }
 

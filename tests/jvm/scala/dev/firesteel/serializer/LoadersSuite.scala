@@ -4,7 +4,7 @@ import java.io.InvalidClassException
 import java.lang.ref.WeakReference
 import java.net.URLClassLoader
 
-import dev.firesteel.FiresteelSerializer
+import dev.firesteel.{FiresteelSerializer, Slow}
 import org.apache.spark.SparkConf
 import org.apache.spark.serializer.Serializer
 
@@ -42,7 +42,7 @@ class LoadersSuite extends RoundTrips {
     }
   }
 
-  test("generated code does not pin a dead loader") {
+  test("generated code does not pin a dead loader", Slow) {
     def used(): WeakReference[ClassLoader] = {
       val value = event("String name = \"a\"; Object inner = new int[1];")
       assert(as(value)(copiesOf(value)).forall(_.toString == "a"))

@@ -7,6 +7,7 @@ import java.util.UUID
 import java.util.concurrent.atomic.AtomicLong
 import java.util.regex.Pattern
 
+import dev.firesteel.Slow
 import dev.firesteel.bench.Generator
 import dev.firesteel.serializer.core.StackGuard
 import org.apache.avro.SchemaBuilder
@@ -257,7 +258,7 @@ class ObjectsSuite extends RoundTrips {
     assert(instance.serialize(tower).remaining < 10000)
   }
 
-  test("nesting works up to the limit, and is refused past it") {
+  test("nesting works up to the limit, and is refused past it", Slow) {
     def chain(length: Int) = (1 to length).foldLeft[Node](null)((next, label) => new Node(label, next))
     for (copy <- copiesOf(chain(StackGuard.MaxDepth))) {
       assert(Iterator.iterate(copy)(_.next.asInstanceOf[Node]).takeWhile(_ != null).size == StackGuard.MaxDepth)

@@ -6,6 +6,7 @@ import java.util.concurrent.{Callable, Executors}
 
 import scala.util.Random
 
+import dev.firesteel.Slow
 import dev.firesteel.bench.{Generator, Measure}
 
 class StreamsSuite extends RoundTrips {
@@ -56,7 +57,7 @@ class StreamsSuite extends RoundTrips {
     assert(instance.deserializeStream(joined).asKeyValueIterator.toVector == shuffled.flatMap(_._1))
   }
 
-  test("200 open streams hold under 32 MB") {
+  test("200 open streams hold under 32 MB", Slow) {
     val (records, generator) = (clicks(3000), new Generator(2))
     val orders = Vector.fill(3000)(generator.order())
     val nowhere = new OutputStream {

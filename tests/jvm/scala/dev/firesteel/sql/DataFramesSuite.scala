@@ -6,7 +6,7 @@ import java.util.zip.ZipFile
 import scala.io.Source
 
 import dev.firesteel.bench.Measure
-import dev.firesteel.{ClusterSuite, Held}
+import dev.firesteel.{ClusterSuite, Held, Slow}
 import org.apache.spark.sql.DataFrame
 import org.apache.spark.sql.functions.broadcast
 import org.apache.spark.storage.StorageLevel._
@@ -109,7 +109,7 @@ class DataFramesSuite extends ClusterSuite {
     assert(seen.map(_._1) == Seq(of(summary(events))) && seen.head._2 > 0)
   }
 
-  test("the 22 TPC-H queries") {
+  test("the 22 TPC-H queries", Slow) {
     val tables = new File(sys.env("TPCH_DIR")).listFiles.filter(_.getName.endsWith(".parquet")).map { file =>
       val name = file.getName.stripSuffix(".parquet")
       spark.read.parquet(file.getPath).createTempView(name)

@@ -5,7 +5,7 @@ import java.math.BigDecimal
 import scala.util.Try
 
 import dev.firesteel.sql.scan.UnsafeEncoder
-import dev.firesteel.{Held, SparkSuite}
+import dev.firesteel.{Held, Slow, SparkSuite}
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow
 import org.apache.spark.sql.functions._
 import org.apache.spark.sql.types._
@@ -31,8 +31,14 @@ class TypesSuite extends SparkSuite with BeforeAndAfterAll {
   private def where(conditions: String*): Seq[DataFrame => DataFrame] =
     conditions.map(condition => (frame: DataFrame) => frame.where(condition))
 
-  test("random schemas, data and filters, on both read paths, in memory and on disk") {
-    for (seed <- 1 to sys.env.getOrElse("FIRESTEEL_SEEDS", "12").toInt) withClue(s"seed $seed: ") {
+  test("random schemas, data and filters, on both read paths, in memory and on disk")(checkRandomFilters(1 to 3))
+
+  test("more random schemas, data and filters", Slow) {
+    checkRandomFilters(4 to sys.env.getOrElse("FIRESTEEL_SEEDS", "12").toInt)
+  }
+
+  private def checkRandomFilters(seeds: Range): Unit = {
+    for (seed <- seeds) withClue(s"seed $seed: ") {
       val random = new RandomDataFrames(seed.toLong)
       // Each filter is a branch of one query, which costs far less than a query each.
       val filters = Seq.fill(8)(random.filter())
@@ -85,9 +91,13 @@ class TypesSuite extends SparkSuite with BeforeAndAfterAll {
     }
   }
 
-  test("rows are byte for byte what Spark would write") {
-    for (seed <- 1L to 60L) withConf(spark, BatchKey -> 70) {
-      val random = new RandomDataFrames(seed)
+  test("rows are byte for byte what Spark would write")(checkBytesOfRows(1 to 15))
+
+  test("more rows are byte for byte what Spark would write", Slow)(checkBytesOfRows(16 to 60))
+
+  private def checkBytesOfRows(seeds: Range): Unit = {
+    for (seed <- seeds) withConf(spark, BatchKey -> 70) {
+      val random = new RandomDataFrames(seed.toLong)
       // One column of a type that is left to Spark's projection would take the whole row with it.
       val placed = random.schema.filter(column => ColumnLayout.of(column.dataType).exists(UnsafeEncoder.takes))
       val frame = frameOf(random.schema, random.rows).select(placed.map(column => col(column.name)): _*)
@@ -178,7 +188,7 @@ class TypesSuite extends SparkSuite with BeforeAndAfterAll {
     sameWhenCached(pairs.where("a > 9"))()
   }
 
-  test("2,000 columns") {
+  test("2,000 columns", Slow) {
     val types = Vector.tabulate(2000)(index => Seq(LongType, StringType, DoubleType)(index % 3))
     val schema = StructType(types.zipWithIndex.map { case (dataType, index) => StructField(s"c$index", dataType) })
     val rows =
@@ -189,7 +199,7 @@ class TypesSuite extends SparkSuite with BeforeAndAfterAll {
     frame.unpersist(blocking = true)
   }
 
-  test("one value of 200 MB") {
+  test("one value of 200 MB", Slow) {
     val large = udf { (seed: Long) =>
       val bytes = new Array[Byte](if (seed == 1) 200000000 else 5)
       new java.util.Random(seed).nextBytes(bytes)

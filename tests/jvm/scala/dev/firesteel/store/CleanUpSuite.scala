@@ -8,7 +8,7 @@ import scala.util.{Random, Try}
 
 import dev.firesteel.plugin.DriverServices
 import dev.firesteel.util.BestEffort
-import dev.firesteel.{Held, SparkSuite, Warnings}
+import dev.firesteel.{Held, SharedCluster, Slow, SparkSuite, Warnings}
 import org.apache.spark.scheduler.{SparkListener, SparkListenerJobEnd}
 import org.apache.spark.sql.SparkSession
 import org.apache.spark.storage.StorageLevel._
@@ -29,6 +29,8 @@ class CleanUpSuite extends SparkSuite with BeforeAndAfterAll {
   private def sc = spark.sparkContext
 
   private def held = dev.firesteel.Executors.each(sc, 1)(() => Held.here).head
+
+  override def beforeAll(): Unit = SharedCluster.stop()
 
   override def afterAll(): Unit = spark.stop()
 
@@ -54,7 +56,7 @@ class CleanUpSuite extends SparkSuite with BeforeAndAfterAll {
     assert(query.collect().map(_.getLong(0)).sum == 500500 && held == Held.Nothing)
   }
 
-  test("eight threads persist, read, cancel and unpersist, and leave a quiet log and no cache") {
+  test("eight threads persist, read, cancel and unpersist, and leave a quiet log and no cache", Slow) {
     val threads = Executors.newFixedThreadPool(16)
     implicit val context: ExecutionContext = ExecutionContext.fromExecutor(threads)
     val deadline = sys.env.get("FIRESTEEL_SOAK_MINUTES").fold(15.seconds)(_ => 1.minute).fromNow

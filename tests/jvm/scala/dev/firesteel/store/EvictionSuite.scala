@@ -1,6 +1,6 @@
 package dev.firesteel.store
 
-import dev.firesteel.ClusterSuite
+import dev.firesteel.{ClusterSuite, Slow}
 import org.apache.spark.SparkEnv
 import org.apache.spark.rdd.RDD
 import org.apache.spark.storage.StorageLevel._
@@ -102,7 +102,7 @@ class EvictionSuite
     assert(digest(victims) == expected && computed() == 36)
   }
 
-  test("the disk budget holds, and a local checkpoint passes it") {
+  test("the disk budget holds, and a local checkpoint passes it", Slow) {
     expectWarnings("have used up spark.firesteel.disk.budget")
     val expected = digest(noise(sc, 30, 5))
     for (level <- Seq(DISK_ONLY, MEMORY_AND_DISK_SER)) {

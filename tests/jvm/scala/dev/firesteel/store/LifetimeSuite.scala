@@ -5,7 +5,7 @@ import java.nio.file.{Files, Paths}
 
 import dev.firesteel.bench.Measure
 import dev.firesteel.plugin.Installation
-import dev.firesteel.{Held, SparkSuite}
+import dev.firesteel.{Held, Slow, SparkSuite}
 import org.apache.spark.sql.{Encoders, SparkSession}
 import org.apache.spark.storage.RDDBlockId
 import org.apache.spark.storage.StorageLevel._
@@ -19,9 +19,13 @@ class LifetimeSuite extends SparkSuite {
 
   private def residentMiB = "RssAnon:\\s+(\\d+)".r.findFirstMatchIn(proc("status")).get.group(1).toLong / 1024
 
-  test("stopping a context frees its memory, mappings and files") {
+  test("stopping a context frees its memory, mappings and files")(fillAndStop(rounds = 3))
+
+  test("twenty contexts in a row each free everything", Slow)(fillAndStop(rounds = 20))
+
+  private def fillAndStop(rounds: Int): Unit = {
     val directory = temporaryDirectory()
-    for (round <- 0 until 20) {
+    for (round <- 0 until rounds) {
       val installation =
         withSpark("local[2]", "spark.local.dir" -> directory.getPath, "spark.firesteel.memory" -> "40m") { sc =>
           val cached = noise(sc, 8, 8).persist(OFF_HEAP)
@@ -38,7 +42,7 @@ class LifetimeSuite extends SparkSuite {
     }
   }
 
-  test("a block keeps nothing of the task that built it") {
+  test("a block keeps nothing of the task that built it", Slow) {
     withSpark("local[1]") { sc =>
       val spark = SparkSession.builder().getOrCreate()
       val ballast = new Array[Byte](1 << 20)
@@ -60,7 +64,7 @@ class LifetimeSuite extends SparkSuite {
     }
   }
 
-  test("a block may pass 2 GiB, holds no heap, and goes back to the OS on unpersist or stop") {
+  test("a block may pass 2 GiB, holds no heap, and goes back to the OS on unpersist or stop", Slow) {
     val whenStopped = withSpark("local[1]", "spark.firesteel.memory" -> "3g") { sc =>
       val chunk = noise(sc, 1, 1).collect()
       val large = sc.parallelize(Seq(1), 1).flatMap(_ => Iterator.fill(2200)(chunk.iterator).flatten)

@@ -10,7 +10,7 @@ import org.apache.spark.scheduler.{SparkListener, SparkListenerTaskEnd}
 import org.apache.spark.{SparkConf, SparkContext, SparkEnv}
 
 /** Whole jobs on real executors give the answers that they give under Kryo. */
-class JobsSuite extends SparkSuite {
+class JobsSoak extends SparkSuite {
   private def rounded(value: Double) = math.round(value * 1e4)
 
   private val jobs: Seq[(String, SparkContext => Any)] = Seq(

@@ -1,0 +1,21 @@
+"""Runs a job, with settings given as JSON, in the JVM that lend_driver.py keeps."""
+
+import json
+import runpy
+import sys
+from pathlib import Path
+
+from pyspark import SparkContext
+
+job, settings = sys.argv[1], json.loads(sys.argv[2])
+SparkContext._ensure_initialized()
+system = SparkContext._jvm.System
+earlier = {key: system.setProperty(key, value) for key, value in settings.items()}
+sys.argv, sys.path[0] = [job], str(Path(job).parent)
+try:
+    runpy.run_path(job, run_name="__main__")
+finally:
+    if SparkContext._active_spark_context:
+        SparkContext._active_spark_context.stop()
+    for key, value in earlier.items():
+        system.clearProperty(key) if value is None else system.setProperty(key, value)
