@@ -43,8 +43,10 @@ def test(sparks: Sequence[Spark], selection: str | None) -> None:
     for spark in sparks or [OLDEST, NEWEST]:
         quick_jvm.archive_classes(spark)
     if selection is None:
-        lint()
-        run("cargo", "test", "--locked", "-q")
+        with ThreadPoolExecutor() as background:
+            tested = background.submit(run, "cargo", "test", "--locked", "-q")
+            lint()
+            tested.result()
     sampled = [] if sparks else [f"--sampled={OLDEST}"]
     pytest(sparks or [OLDEST, NEWEST], *sampled, "-n2", "-k", selection or "")
 

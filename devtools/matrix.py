@@ -39,7 +39,7 @@ def _versions() -> None:
     newest = {(cell.line, cell.java): cell for cell in cells if cell.java not in ("8", "11")}
     pytest([*newest.values()], "-n2", "-k", FOR_EACH_JDK)
     sparks = [Spark(version, java[-1]) for version, java in JDKS.items()]
-    pytest(sparks, "-n2", "-k", FOR_EACH_SPARK)
+    pytest(sparks, "-n2", "tests/spark", "tests/matrix/test_connect.py", "-k", FOR_EACH_SPARK)
 
 
 def _clusters() -> None:
@@ -50,8 +50,8 @@ def _packages() -> None:
     pytest([OLDEST, NEWEST], "tests/matrix/test_packages.py")
 
 
-def _machines() -> None:
-    pytest([NEWEST], "-n2", "tests/matrix/test_machines.py")
+def _setups() -> None:
+    pytest([NEWEST], "-n2", "tests/matrix/test_machines.py", "tests/matrix/test_beside_plugins.py")
 
 
 def _processors() -> None:
@@ -86,7 +86,7 @@ PARTS = {
     "versions": _versions,
     "clusters": _clusters,
     "packages": _packages,
-    "machines": _machines,
+    "setups": _setups,
     "processors": _processors,
 }
 

@@ -43,7 +43,8 @@ class Launcher:
         text = self.warnings.read_text(errors="replace") if self.warnings.exists() else ""
         self.warnings.write_text("")
         entries = filter(None, re.split(r"(?m)^WARNING: ", text))
-        return [entry for entry in entries if not any(p in entry for p in self.expected_warnings)]
+        expected, self.expected_warnings = self.expected_warnings, []
+        return [entry for entry in entries if not any(part in entry for part in expected)]
 
     def run(self, command, stdin=None, env=None, succeeds=True, timeout=1500):
         result = subprocess.run(

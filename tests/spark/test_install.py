@@ -31,16 +31,16 @@ def test_pyspark_shuffles(driver):
     assert "The answers are equal" in driver.submit("compare_rdds.py", CLUSTER)
 
 
-def test_another_cache_serializer_stays(launcher):
+def test_another_cache_serializer_stays(driver):
     stock = "org.apache.spark.sql.execution.columnar.DefaultCachedBatchSerializer"
-    launcher.expect_warnings("do not use Firesteel's format")
-    output = launcher.submit("cache_format.py", {"spark.sql.cache.serializer": stock})
+    driver.launcher.expect_warnings("do not use Firesteel's format")
+    output = driver.submit("cache_format.py", {"spark.sql.cache.serializer": stock})
     assert f"since spark.sql.cache.serializer is {stock}" in output
     assert f"Cached by {stock}" in output
 
 
-def test_frames_can_be_left_to_spark(launcher):
-    output = launcher.submit("cache_format.py", {"spark.firesteel.dataFrames": "false"})
+def test_frames_can_be_left_to_spark(driver):
+    output = driver.submit("cache_format.py", {"spark.firesteel.dataFrames": "false"})
     assert "Cached by org.apache.spark" in output
 
 

@@ -9,6 +9,9 @@ from pyspark import SparkContext
 
 job, settings = sys.argv[1], json.loads(sys.argv[2])
 SparkContext._ensure_initialized()
+# Spark would keep the first job's choice of a serializer for DataFrames.
+relation = getattr(SparkContext._jvm.org.apache.spark.sql.execution.columnar, "InMemoryRelation$")
+getattr(relation, "MODULE$").clearSerializer()
 system = SparkContext._jvm.System
 earlier = {key: system.setProperty(key, value) for key, value in settings.items()}
 sys.argv, sys.path[0] = [job], str(Path(job).parent)

@@ -4,12 +4,18 @@ import java.io.{ByteArrayInputStream, ByteArrayOutputStream}
 
 import scala.reflect.ClassTag
 
-import dev.firesteel.FiresteelSerializer
+import dev.firesteel.{FiresteelSerializer, SharedCluster, Warnings}
 import org.apache.spark.SparkConf
 import org.scalatest.funsuite.AnyFunSuite
 
-abstract class RoundTrips extends AnyFunSuite {
+abstract class RoundTrips extends AnyFunSuite with Warnings {
   implicit val anyTag: ClassTag[Any] = ClassTag.Any
+
+  // While an application runs, every serializer in its JVM belongs to it.
+  override def withFixture(test: NoArgTest) = {
+    SharedCluster.stop()
+    super.withFixture(test)
+  }
 
   final def instanceWith(settings: (String, String)*): FiresteelInstance = {
     val conf = settings.foldLeft(new SparkConf(false)) { case (conf, (key, value)) => conf.set(key, value) }
