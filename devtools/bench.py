@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from devtools.frame_bench import frames
+from devtools.dataframe_bench import frames
 from devtools.job_bench import kmeans, overhead
 from devtools.monitoring_bench import monitoring
 from devtools.pressure_bench import pressure

@@ -30,7 +30,7 @@ def run_demo(spark: Spark, source: Path | None) -> None:
         build(f":{spark.line}:benchJar", processors=[], lines=[spark.line])
         installed.result()
 
-    script = ROOT / "benches" / "python" / "frame_demo.py"
+    script = ROOT / "benches" / "python" / "dataframe_demo.py"
     job: list[str | Path] = ["--driver-class-path", spark.bench_jar, script, *arguments]
     _compare(spark, "PySpark df.cache(); stock Spark has its defaults", {}, job)
     title = "RDD at MEMORY_AND_DISK_SER; stock Spark has tuned Kryo and LZ4"

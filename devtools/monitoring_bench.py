@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from statistics import median
 
-from devtools.frame_bench import TABLES, tables_env
+from devtools.dataframe_bench import TABLES, tables_env
 from devtools.serializer_bench import tpch_env
 from devtools.spark import FIRESTEEL, QUIET, Spark
 from devtools.tables import megabytes, print_table, seconds

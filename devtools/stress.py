@@ -21,7 +21,7 @@ CARGO_FUZZ_VERSION = "0.13.1"
 JVM_FUZZERS = {
     "readers": "FuzzSuite or DamagedBatchesSuite",
     "objects": "StockSerializersSuite",
-    "frames": "test_cached_answers_equal_uncached_ones",
+    "dataframes": "test_cached_answers_equal_uncached_ones",
 }
 FUZZERS = ["codecs", *JVM_FUZZERS]
 

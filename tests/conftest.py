@@ -7,7 +7,7 @@ from launching import Launcher, SharedDriver
 
 from devtools.spark import Spark
 
-SAMPLE = ["LevelsSuite", "ObjectsSuite", "GoldenSuite", "test_pyspark_frames"]
+SAMPLE = ["LevelsSuite", "ObjectsSuite", "GoldenSuite", "test_pyspark_dataframes"]
 # What depends most on the release of Scala.
 SAMPLE += ["AwkwardSuite", "StockSerializersSuite"]
 

@@ -10,15 +10,15 @@ use traces::{Cache, Trace};
 
 const ORDERS: [Order; 2] = [Order::Value, Order::LeastRecent];
 
-fn key(dataset: u32, partition: u32) -> Key {
-    Key { dataset, partition }
+fn key(rdd: u32, partition: u32) -> Key {
+    Key { rdd, partition }
 }
 
-/// One block of 100 bytes for each dataset, read in that order, each in the group of its number.
+/// One block of 100 bytes for each RDD, read in that order, each in the group of its number.
 fn holding(order: Order, blocks: &[(u64, Exit)]) -> Ranking {
     let mut ranking = Ranking::new(order);
-    for (dataset, &(nanos, exit)) in (0..).zip(blocks) {
-        ranking.admit(key(dataset, 0), 100, Some(nanos), exit, dataset);
+    for (rdd, &(nanos, exit)) in (0..).zip(blocks) {
+        ranking.admit(key(rdd, 0), 100, Some(nanos), exit, rdd);
     }
     ranking
 }
@@ -27,12 +27,12 @@ fn request(demand: Demand, bytes: u64) -> Request<'static> {
     Request { demand, bytes, busy: &[], disk_has_room: true }
 }
 
-fn newcomer(dataset: u32, cost: f32, group: Option<u32>) -> Demand {
-    Demand::Block { key: key(dataset, 1), cost: Some(cost), exit: Exit::Lost, group }
+fn newcomer(rdd: u32, cost: f32, group: Option<u32>) -> Demand {
+    Demand::Block { key: key(rdd, 1), cost: Some(cost), exit: Exit::Lost, group }
 }
 
 fn losers(ranking: &mut Ranking, request: Request) -> Vec<u32> {
-    ranking.victims(request).iter().map(|key| key.dataset).collect()
+    ranking.victims(request).iter().map(|key| key.rdd).collect()
 }
 
 #[test]
@@ -56,20 +56,19 @@ fn no_trace_falls_behind_lru_or_far_behind_the_optimum() {
 struct Cluster([Cache; 2], fastrand::Rng);
 
 impl Cluster {
-    /// Reads a whole dataset, and returns the misses.
-    fn scan(&mut self, dataset: u32, partitions: u32, millis: u64) -> usize {
+    /// Reads a whole RDD, and returns the misses.
+    fn scan(&mut self, rdd: u32, partitions: u32, millis: u64) -> usize {
         let missed = |&key: &Key| {
             let holder = self.0.iter().position(|cache| cache.held.contains(&key));
             !self.0[holder.unwrap_or_else(|| self.1.usize(..2))].read(key, millis * 1_000_000)
         };
-        (0..partitions).map(|partition| key(dataset, partition)).filter(missed).count()
+        (0..partitions).map(|partition| key(rdd, partition)).filter(missed).count()
     }
 
-    fn unpersist(&mut self, datasets: std::ops::Range<u32>) {
+    fn unpersist(&mut self, rdds: std::ops::Range<u32>) {
         for Cache { ranking, held, .. } in &mut self.0 {
-            held.extract_if(|key| datasets.contains(&key.dataset))
-                .for_each(|key| ranking.leave(key));
-            datasets.clone().for_each(|dataset| ranking.forget(dataset));
+            held.extract_if(|key| rdds.contains(&key.rdd)).for_each(|key| ranking.leave(key));
+            rdds.clone().for_each(|rdd| ranking.forget(rdd));
         }
     }
 }
@@ -81,7 +80,7 @@ fn a_hot_set_is_in_after_three_passes_whatever_earlier_jobs_taught() {
         let mut cluster = Cluster(caches, fastrand::Rng::with_seed(seed));
         (0..18).for_each(|turn| _ = cluster.scan(turn % 3, 17, 13));
         cluster.unpersist(0..3);
-        (3..6).for_each(|dataset| _ = cluster.scan(dataset, 40, 3));
+        (3..6).for_each(|rdd| _ = cluster.scan(rdd, 40, 3));
         cluster.unpersist(3..6);
         (0..2).for_each(|_| _ = cluster.scan(6, 40, 13));
         let misses = [(); 5].map(|()| cluster.scan(7, 16, 13));
@@ -92,7 +91,7 @@ fn a_hot_set_is_in_after_three_passes_whatever_earlier_jobs_taught() {
 #[test]
 fn the_optimum_gives_up_two_cheap_hits_for_a_costly_one() {
     let reads = [(0, 5), (1, 2), (1, 2), (2, 2), (2, 2), (0, 5), (3, 1), (3, 1)];
-    let reads = reads.map(|(dataset, cost)| (key(dataset, 0), cost)).to_vec();
+    let reads = reads.map(|(rdd, cost)| (key(rdd, 0), cost)).to_vec();
     assert_eq!(optimum::saved(&Trace { name: "", capacity: 1, reads }), 6);
 }
 
@@ -116,7 +115,7 @@ fn a_trip_to_disk_is_preferred_to_a_loss_while_the_disk_has_room() {
 }
 
 #[test]
-fn lru_takes_the_least_recent_of_other_datasets_that_are_not_busy() {
+fn lru_takes_the_least_recent_of_other_rdds_that_are_not_busy() {
     let ranking = &mut holding(Order::LeastRecent, &[(1, Exit::Lost); 5]);
     ranking.touch(key(0, 0));
     let needed = Request { busy: &[key(2, 0)], ..request(newcomer(1, 0.0, None), 300) };
@@ -154,6 +153,6 @@ fn what_is_remembered_stays_bounded() {
     let mut cache = Cache::new(Order::LeastRecent, 10);
     (0..30_000).for_each(|read| _ = cache.read(key(read / 100, read), 1000));
     assert!(cache.ranking.known() < 9000);
-    (0..300).for_each(|dataset| cache.ranking.forget(dataset));
+    (0..300).for_each(|rdd| cache.ranking.forget(rdd));
     assert_eq!(cache.ranking.known(), 10);
 }

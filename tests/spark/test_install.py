@@ -22,8 +22,8 @@ def test_pyspark_builder(spark, launcher, tmp_path):
     assert native_blocks(tmp_path) == 3
 
 
-def test_pyspark_frames(driver, tmp_path):
-    driver.submit("cache_frame.py", {**CLUSTER, **metrics_in(tmp_path)})
+def test_pyspark_dataframes(driver, tmp_path):
+    driver.submit("cache_dataframe.py", {**CLUSTER, **metrics_in(tmp_path)})
     assert native_blocks(tmp_path) == 3
 
 
@@ -39,7 +39,7 @@ def test_another_cache_serializer_stays(driver):
     assert f"Cached by {stock}" in output
 
 
-def test_frames_can_be_left_to_spark(driver):
+def test_dataframes_can_be_left_to_spark(driver):
     output = driver.submit("cache_format.py", {"spark.firesteel.dataFrames": "false"})
     assert "Cached by org.apache.spark" in output
 

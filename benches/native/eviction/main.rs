@@ -33,7 +33,7 @@ fn nanos_per_read(blocks: u32) -> f64 {
     let mut cache = Cache::new(Order::Value, blocks as usize);
     let mut run = |reads: u32| {
         let keys = (0..reads).map(|read| read % (blocks * 3 / 2));
-        let keys = keys.map(|at| Key { dataset: at / (blocks / 2), partition: at % (blocks / 2) });
+        let keys = keys.map(|at| Key { rdd: at / (blocks / 2), partition: at % (blocks / 2) });
         let start = Instant::now();
         keys.for_each(|key| _ = cache.read(key, 1_000_000));
         start.elapsed().as_nanos() as f64 / f64::from(reads)

@@ -16,8 +16,8 @@ pub struct Trace {
 const COST: u64 = 1_000_000;
 const BYTES: u64 = 1000;
 
-fn scan(dataset: u32, partitions: u32, cost: u64) -> impl Iterator<Item = (Key, u64)> {
-    (0..partitions).map(move |partition| (Key { dataset, partition }, cost))
+fn scan(rdd: u32, partitions: u32, cost: u64) -> impl Iterator<Item = (Key, u64)> {
+    (0..partitions).map(move |partition| (Key { rdd, partition }, cost))
 }
 
 fn zipf(random: &mut Rng, count: u32) -> u32 {
@@ -27,29 +27,27 @@ fn zipf(random: &mut Rng, count: u32) -> u32 {
 pub fn all(seed: u64) -> Vec<Trace> {
     let random = &mut Rng::with_seed(seed);
     let trace = |name, capacity, reads| Trace { name, capacity, reads };
-    let cycle = |datasets: u32, each, rounds| {
-        (0..datasets * rounds).flat_map(|turn| scan(turn % datasets, each, COST)).collect()
+    let cycle = |rdds: u32, each, rounds| {
+        (0..rdds * rounds).flat_map(|turn| scan(turn % rdds, each, COST)).collect()
     };
     let costs: Vec<u64> = (0..60).map(|_| COST * 10u64.pow(random.u32(0..3))).collect();
     let mut popular = |cost: &dyn Fn(u32) -> u64| {
-        let datasets = (0..1500).map(|_| zipf(random, 60));
-        datasets.flat_map(|dataset| scan(dataset, 8, cost(dataset))).collect()
+        let rdds = (0..1500).map(|_| zipf(random, 60));
+        rdds.flat_map(|rdd| scan(rdd, 8, cost(rdd))).collect()
     };
-    let (even, uneven) = (popular(&|_| COST), popular(&|dataset| costs[dataset as usize]));
-    let shifting = |datasets: u32| {
-        let turns =
-            (0..12).flat_map(move |phase| (0..datasets * 12).map(move |turn| (phase, turn)));
-        turns.flat_map(|(phase, turn)| scan(phase * datasets + turn % datasets, 30, COST)).collect()
+    let (even, uneven) = (popular(&|_| COST), popular(&|rdd| costs[rdd as usize]));
+    let shifting = |rdds: u32| {
+        let turns = (0..12).flat_map(move |phase| (0..rdds * 12).map(move |turn| (phase, turn)));
+        turns.flat_map(|(phase, turn)| scan(phase * rdds + turn % rdds, 30, COST)).collect()
     };
     // Each step reads the edges and the last step's result, and caches its own. None is released.
     let iterative = (1..60).flat_map(|step| {
-        let each =
-            move |partition| [step + 1, 0, step].map(|dataset| (Key { dataset, partition }, COST));
+        let each = move |partition| [step + 1, 0, step].map(|rdd| (Key { rdd, partition }, COST));
         (0..30).flat_map(each)
     });
     let flooded =
         (0..30).flat_map(|round| scan(0, 20, 50 * COST).chain(scan(round + 1, 300, COST)));
-    let twice = |dataset| scan(dataset, 300, COST).flat_map(|read| [read; 2]);
+    let twice = |rdd| scan(rdd, 300, COST).flat_map(|read| [read; 2]);
     let zipped = (0..20).flat_map(|round| scan(0, 60, 50 * COST).chain(twice(round + 1)));
     // What each phase teaches is wrong for the next: a long loop, scans, then a small hot set.
     let changing = (0..8).flat_map(|phase| {

@@ -45,6 +45,7 @@ struct Workspace {
 fn with_workspace<T>(work: impl FnOnce(&mut Workspace) -> T) -> T {
     /// One huge record must not leave its buffers with the thread for good.
     const MAX_KEPT_BYTES: usize = 4 << 20;
+    // One for each thread, since a task may have hundreds of streams, and nobody closes them all.
     thread_local!(static WORKSPACE: RefCell<Workspace> = RefCell::default());
     let mut workspace = WORKSPACE.take();
     let result = work(&mut workspace);

@@ -16,7 +16,7 @@ fn with<T: Default>(ranking: jlong, act: impl FnOnce(&mut Ranking) -> T) -> Outc
 }
 
 fn key(block: jlong) -> Key {
-    Key { dataset: (block >> 32) as u32, partition: block as u32 }
+    Key { rdd: (block >> 32) as u32, partition: block as u32 }
 }
 
 fn exit(code: jint) -> Exit {
@@ -37,8 +37,8 @@ export! { fn closeRanking(_, ranking: jlong) -> () {
     Ok(())
 } }
 
-export! { fn setPriority(_, ranking: jlong, dataset: jint, priority: jint) -> () {
-    with(ranking, |ranking| ranking.set_priority(dataset as u32, priority))
+export! { fn setPriority(_, ranking: jlong, rdd: jint, priority: jint) -> () {
+    with(ranking, |ranking| ranking.set_priority(rdd as u32, priority))
 } }
 
 export! { fn touch(_, ranking: jlong, block: jlong) -> () {
@@ -57,8 +57,8 @@ export! { fn leave(_, ranking: jlong, block: jlong) -> () {
     with(ranking, |ranking| ranking.leave(key(block)))
 } }
 
-export! { fn forget(_, ranking: jlong, dataset: jint) -> () {
-    with(ranking, |ranking| ranking.forget(dataset as u32))
+export! { fn forget(_, ranking: jlong, rdd: jint) -> () {
+    with(ranking, |ranking| ranking.forget(rdd as u32))
 } }
 
 export! { fn victims(
@@ -78,7 +78,7 @@ export! { fn victims(
     };
     let request = Request { demand, bytes: bytes as u64, busy: &busy, disk_has_room };
     let victims = with(ranking, |ranking| ranking.victims(request))?;
-    let pack = |key: &Key| jlong::from(key.dataset) << 32 | jlong::from(key.partition);
+    let pack = |key: &Key| jlong::from(key.rdd) << 32 | jlong::from(key.partition);
     let packed: Vec<jlong> = victims.iter().map(pack).collect();
     let result = JLongArray::new(env, packed.len())?;
     result.set_region(env, 0, &packed)?;

@@ -17,7 +17,7 @@ pub const PINNED: i32 = i32::MAX;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Key {
-    pub dataset: u32,
+    pub rdd: u32,
     pub partition: u32,
 }
 
@@ -51,7 +51,7 @@ struct Entry {
 }
 
 #[derive(Default)]
-struct Dataset {
+struct Rdd {
     priority: i32,
     group: u32,
     blocks: HashMap<u32, Entry>,
@@ -79,7 +79,7 @@ impl Costs {
 
 pub struct Ranking {
     order: Order,
-    datasets: BTreeMap<u32, Dataset>,
+    rdds: BTreeMap<u32, Rdd>,
     measured: Costs,
     reuse: Reuse,
     clock: u64,
@@ -93,7 +93,7 @@ impl Ranking {
     pub fn new(order: Order) -> Self {
         Self {
             order,
-            datasets: BTreeMap::new(),
+            rdds: BTreeMap::new(),
             measured: Costs::default(),
             reuse: Reuse::new(),
             clock: 0,
@@ -104,15 +104,15 @@ impl Ranking {
         }
     }
 
-    pub fn set_priority(&mut self, dataset: u32, priority: i32) {
-        self.datasets.entry(dataset).or_default().priority = priority;
+    pub fn set_priority(&mut self, rdd: u32, priority: i32) {
+        self.rdds.entry(rdd).or_default().priority = priority;
     }
 
     /// Notes that a task wants a block, whether it is in memory, on disk or yet to be computed.
     pub fn touch(&mut self, key: Key) {
         self.clock += 1;
-        let dataset = self.datasets.entry(key.dataset).or_default();
-        let entry = dataset.blocks.entry(key.partition).or_default();
+        let rdd = self.rdds.entry(key.rdd).or_default();
+        let entry = rdd.blocks.entry(key.partition).or_default();
         match entry.uses {
             0 => self.known += 1,
             uses => {
@@ -123,8 +123,8 @@ impl Ranking {
         entry.uses = entry.uses.saturating_add(1);
         let previous = std::mem::replace(&mut entry.last_use, self.clock);
         if entry.bytes > 0 {
-            dataset.resident.remove(&previous);
-            dataset.resident.insert(self.clock, (key.partition, *entry));
+            rdd.resident.remove(&previous);
+            rdd.resident.insert(self.clock, (key.partition, *entry));
         }
         if self.known > self.resident + 2 * self.absent_limit() {
             self.forget_oldest();
@@ -138,47 +138,47 @@ impl Ranking {
             self.touch(key);
         }
         let bytes = bytes.max(1);
-        let dataset = self.datasets.entry(key.dataset).or_default();
-        let entry = dataset.blocks.entry(key.partition).or_default();
+        let rdd = self.rdds.entry(key.rdd).or_default();
+        let entry = rdd.blocks.entry(key.partition).or_default();
         if let Some(nanos) = nanos {
             // Compilation, collection and neighbours only ever add time.
             let cost = nanos as f32 / bytes as f32;
             entry.cost = Some(entry.cost.map_or(cost, |earlier| earlier.min(cost)));
-            dataset.measured.add(nanos, bytes);
+            rdd.measured.add(nanos, bytes);
             self.measured.add(nanos, bytes);
         }
-        (entry.bytes, entry.exit, dataset.group) = (bytes, exit, group);
-        dataset.resident.insert(entry.last_use, (key.partition, *entry));
+        (entry.bytes, entry.exit, rdd.group) = (bytes, exit, group);
+        rdd.resident.insert(entry.last_use, (key.partition, *entry));
         self.resident += 1;
     }
 
     pub fn set_exit(&mut self, key: Key, exit: Exit) {
-        if let Some(dataset) = self.datasets.get_mut(&key.dataset)
-            && let Some(entry) = dataset.blocks.get_mut(&key.partition)
+        if let Some(rdd) = self.rdds.get_mut(&key.rdd)
+            && let Some(entry) = rdd.blocks.get_mut(&key.partition)
         {
             entry.exit = exit;
-            dataset.resident.entry(entry.last_use).and_modify(|(_, copy)| copy.exit = exit);
+            rdd.resident.entry(entry.last_use).and_modify(|(_, copy)| copy.exit = exit);
         }
     }
 
     /// Notes that a block is no longer in memory.
     pub fn leave(&mut self, key: Key) {
-        if let Some(dataset) = self.datasets.get_mut(&key.dataset)
-            && let Some(entry) = dataset.blocks.get_mut(&key.partition)
+        if let Some(rdd) = self.rdds.get_mut(&key.rdd)
+            && let Some(entry) = rdd.blocks.get_mut(&key.partition)
             && entry.bytes > 0
         {
             entry.bytes = 0;
-            dataset.resident.remove(&entry.last_use);
+            rdd.resident.remove(&entry.last_use);
             self.resident -= 1;
         }
     }
 
-    /// Forgets a dataset's priority, and its blocks that are not in memory.
+    /// Forgets an RDD's priority, and its blocks that are not in memory.
     pub fn forget(&mut self, id: u32) {
-        if let Some(mut dataset) = self.datasets.remove(&id) {
-            self.known -= dataset.forget_before(u64::MAX, self.clock, &mut self.reuse);
-            if !dataset.blocks.is_empty() {
-                self.datasets.insert(id, Dataset { priority: 0, ..dataset });
+        if let Some(mut rdd) = self.rdds.remove(&id) {
+            self.known -= rdd.forget_before(u64::MAX, self.clock, &mut self.reuse);
+            if !rdd.blocks.is_empty() {
+                self.rdds.insert(id, Rdd { priority: 0, ..rdd });
             }
         }
     }
@@ -189,11 +189,11 @@ impl Ranking {
     }
 
     fn entry(&self, key: Key) -> Option<&Entry> {
-        self.datasets.get(&key.dataset)?.blocks.get(&key.partition)
+        self.rdds.get(&key.rdd)?.blocks.get(&key.partition)
     }
 
-    fn entries(datasets: &BTreeMap<u32, Dataset>) -> impl Iterator<Item = &Entry> {
-        datasets.values().flat_map(|dataset| dataset.blocks.values())
+    fn entries(rdds: &BTreeMap<u32, Rdd>) -> impl Iterator<Item = &Entry> {
+        rdds.values().flat_map(|rdd| rdd.blocks.values())
     }
 
     fn absent_limit(&self) -> usize {
@@ -201,13 +201,13 @@ impl Ranking {
     }
 
     fn forget_oldest(&mut self) {
-        let absent = Self::entries(&self.datasets).filter(|entry| entry.bytes == 0);
+        let absent = Self::entries(&self.rdds).filter(|entry| entry.bytes == 0);
         let mut uses: Vec<u64> = absent.map(|entry| entry.last_use).collect();
         let excess = uses.len() - self.absent_limit();
         let cutoff = *uses.select_nth_unstable(excess).1;
-        self.datasets.retain(|_, dataset| {
-            self.known -= dataset.forget_before(cutoff, self.clock, &mut self.reuse);
-            !dataset.blocks.is_empty() || dataset.priority != 0
+        self.rdds.retain(|_, rdd| {
+            self.known -= rdd.forget_before(cutoff, self.clock, &mut self.reuse);
+            !rdd.blocks.is_empty() || rdd.priority != 0
         });
     }
 
@@ -218,14 +218,14 @@ impl Ranking {
         let passed = self.clock - self.fitted_at.unwrap_or(0);
         if self.fitted_at.is_none() || passed as usize > self.known / FITS_PER_TURNOVER {
             let half_life = HALF_LIFE_IN_TURNOVERS * self.known.max(16) as f32;
-            let waits = Self::entries(&self.datasets).map(|e| (e.uses, self.clock - e.last_use));
+            let waits = Self::entries(&self.rdds).map(|e| (e.uses, self.clock - e.last_use));
             self.reuse.fit((-(passed as f32) / half_life).exp2().max(0.5), waits);
             self.fitted_at = Some(self.clock);
         }
     }
 }
 
-impl Dataset {
+impl Rdd {
     /// Forgets the absent blocks last used before `cutoff`, and returns how many.
     fn forget_before(&mut self, cutoff: u64, now: u64, reuse: &mut Reuse) -> usize {
         let old = self.blocks.extract_if(|_, entry| entry.bytes == 0 && entry.last_use < cutoff);

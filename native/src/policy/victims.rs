@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{Dataset, Entry, Exit, Key, Order, PINNED, Ranking};
+use super::{Entry, Exit, Key, Order, PINNED, Ranking, Rdd};
 
 /// A newcomer must be worth this many times its victim, or equals would chase each other out.
 const MARGIN: f32 = 1.5;
@@ -49,7 +49,7 @@ impl Ranking {
         let ceiling = self.ceiling(&request);
         let mut excluded: HashSet<Key> = request.busy.iter().copied().collect();
         let (mut victims, mut freed) = (Vec::new(), 0);
-        // Taken out of their datasets meanwhile, so that no sample meets them again.
+        // Taken out of their RDDs meanwhile, so that no sample meets them again.
         request.busy.iter().for_each(|&key| self.set_aside(key, true));
         while freed < request.bytes
             && let Some((rank, key, entry)) = self.least(&request, ceiling)
@@ -76,14 +76,14 @@ impl Ranking {
             Demand::Execution => IMMOVABLE,
             Demand::WriteAhead => below_pins,
             Demand::Block { key, cost, exit, .. } => {
-                let unknown = Dataset::default();
-                let dataset = self.datasets.get(&key.dataset).unwrap_or(&unknown);
+                let unknown = Rdd::default();
+                let rdd = self.rdds.get(&key.rdd).unwrap_or(&unknown);
                 let past = self.entry(key).copied().unwrap_or_default();
                 // Early in a computation, the cost so far is mostly that of starting it.
-                let cost = past.cost.or(dataset.measured.mean()).or(cost);
+                let cost = past.cost.or(rdd.measured.mean()).or(cost);
                 let exit = if request.disk_has_room { exit } else { Exit::Lost };
                 let entry = Entry { cost, exit, last_use: self.clock, ..past };
-                let Rank { priority, value } = self.rank(dataset, &entry, request);
+                let Rank { priority, value } = self.rank(rdd, &entry, request);
                 match self.order {
                     _ if priority == PINNED => below_pins,
                     Order::LeastRecent => Rank { priority, value: f64::INFINITY },
@@ -93,8 +93,8 @@ impl Ranking {
         }
     }
 
-    fn rank(&self, dataset: &Dataset, entry: &Entry, request: &Request) -> Rank {
-        let cost = entry.cost.or(dataset.measured.mean()).or(self.measured.mean()).unwrap_or(1.0);
+    fn rank(&self, rdd: &Rdd, entry: &Entry, request: &Request) -> Rank {
+        let cost = entry.cost.or(rdd.measured.mean()).or(self.measured.mean()).unwrap_or(1.0);
         let saved = match entry.exit {
             // It may be a local checkpoint, so it never leaves without a copy.
             Exit::ToDisk if !request.disk_has_room => return IMMOVABLE,
@@ -104,12 +104,12 @@ impl Ranking {
         };
         let value = match self.order {
             Order::LeastRecent => entry.last_use as f64,
-            Order::Value => f64::from(saved * self.rate(dataset, entry)),
+            Order::Value => f64::from(saved * self.rate(rdd, entry)),
         };
-        Rank { priority: dataset.priority, value }
+        Rank { priority: rdd.priority, value }
     }
 
-    fn rate(&self, dataset: &Dataset, entry: &Entry) -> f32 {
+    fn rate(&self, rdd: &Rdd, entry: &Entry) -> f32 {
         let learned = self.reuse.rate(entry.uses, self.clock - entry.last_use);
         if entry.bytes > 0 {
             return learned;
@@ -118,35 +118,35 @@ impl Ranking {
         // computed is taken at its own pace, if that is faster.
         let own = entry.last_wait.map_or(0.0, |wait| 1.0 / wait.get() as f32);
         // However soon it is read, it holds its room for the whole pass: no sibling may evict it.
-        learned.max(own).min(1.0 / (dataset.resident.len() + 1) as f32)
+        learned.max(own).min(1.0 / (rdd.resident.len() + 1) as f32)
     }
 
     /// The least valuable of a sample of the blocks that the request may take.
     fn least(&mut self, request: &Request, ceiling: Rank) -> Option<(Rank, Key, Entry)> {
         let mut random = self.random.fork();
-        let allowed = |id: u32, dataset: &Dataset| match request.demand {
+        let allowed = |id: u32, rdd: &Rdd| match request.demand {
             Demand::Block { key, group, .. } => {
-                id != key.dataset && group.is_none_or(|group| group == dataset.group)
+                id != key.rdd && group.is_none_or(|group| group == rdd.group)
             }
             _ => true,
         };
-        let mut datasets: Vec<_> = (self.datasets.iter())
-            .filter(|(id, dataset)| !dataset.resident.is_empty() && allowed(**id, dataset))
-            .filter(|(_, dataset)| dataset.priority <= ceiling.priority)
+        let mut rdds: Vec<_> = (self.rdds.iter())
+            .filter(|(id, rdd)| !rdd.resident.is_empty() && allowed(**id, rdd))
+            .filter(|(_, rdd)| rdd.priority <= ceiling.priority)
             .collect();
-        let lowest = datasets.iter().map(|(_, dataset)| dataset.priority).min()?;
-        datasets.retain(|(_, dataset)| dataset.priority == lowest);
-        if self.order == Order::Value && datasets.len() > SAMPLE {
-            datasets = random.choose_multiple(datasets, SAMPLE);
+        let lowest = rdds.iter().map(|(_, rdd)| rdd.priority).min()?;
+        rdds.retain(|(_, rdd)| rdd.priority == lowest);
+        if self.order == Order::Value && rdds.len() > SAMPLE {
+            rdds = random.choose_multiple(rdds, SAMPLE);
         }
-        let each = if self.order == Order::Value { SAMPLE / datasets.len() } else { 0 };
+        let each = if self.order == Order::Value { SAMPLE / rdds.len() } else { 0 };
 
         let mut least: Option<(Rank, Key, Entry)> = None;
-        for (&id, dataset) in datasets {
-            dataset.sample(each, &mut random, |(partition, entry)| {
-                let rank = self.rank(dataset, &entry, request);
+        for (&id, rdd) in rdds {
+            rdd.sample(each, &mut random, |(partition, entry)| {
+                let rank = self.rank(rdd, &entry, request);
                 if least.is_none_or(|(lowest, ..)| rank < lowest) {
-                    least = Some((rank, Key { dataset: id, partition }, entry));
+                    least = Some((rank, Key { rdd: id, partition }, entry));
                 }
             });
         }
@@ -154,19 +154,19 @@ impl Ranking {
     }
 
     fn set_aside(&mut self, key: Key, aside: bool) {
-        if let Some(dataset) = self.datasets.get_mut(&key.dataset)
-            && let Some(entry) = dataset.blocks.get(&key.partition).filter(|entry| entry.bytes > 0)
+        if let Some(rdd) = self.rdds.get_mut(&key.rdd)
+            && let Some(entry) = rdd.blocks.get(&key.partition).filter(|entry| entry.bytes > 0)
         {
             if aside {
-                dataset.resident.remove(&entry.last_use);
+                rdd.resident.remove(&entry.last_use);
             } else {
-                dataset.resident.insert(entry.last_use, (key.partition, *entry));
+                rdd.resident.insert(entry.last_use, (key.partition, *entry));
             }
         }
     }
 }
 
-impl Dataset {
+impl Rdd {
     /// Visits about `count` partitions in memory, always with the oldest and the newest.
     fn sample(
         &self,

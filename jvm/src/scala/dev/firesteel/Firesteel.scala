@@ -35,7 +35,7 @@ object Firesteel {
 
   /** Closing the result releases every cache that this thread has made since. */
   def releasing(spark: SparkSession): AutoCloseable = releasing(spark.sparkContext)
-  def releasing(spark: SparkContext): AutoCloseable = DriverServices.of(spark).releaser.openBlock(spark)
+  def releasing(spark: SparkContext): AutoCloseable = DriverServices.of(spark).releaser.openReleasing(spark)
 
   /** Releases the caches whose names match, where `*` is any text and `?` one character. Returns how many. */
   def release(spark: SparkSession, pattern: String): Int = release(spark.sparkContext, pattern)

@@ -3,11 +3,11 @@ package dev.firesteel
 import java.util.{List => JList, Map => JMap}
 
 import dev.firesteel.monitor.report.{Json, ReportData}
-import dev.firesteel.monitor.ui.ReportForms
+import dev.firesteel.monitor.ui.ReportFormats
 
 /** What each cache earns, at one moment. docs/monitoring.md lists the keys. `toString` is a table. */
 final class Report private[firesteel] (data: ReportData) {
-  private[this] val forms = new ReportForms(data)
+  private[this] val forms = new ReportFormats(data)
 
   def caches: JList[JMap[String, AnyRef]] = plain(data.caches)
   def findings: JList[JMap[String, AnyRef]] = plain(data.findings)

@@ -32,7 +32,7 @@ object MonitoringBench {
   private def advice(tables: Seq[String]): Unit = {
     val spark = SparkSession.builder().getOrCreate()
     val figures = tables.map { name =>
-      val table = spark.read.parquet(FrameTables.path(name))
+      val table = spark.read.parquet(DataFrameTables.path(name))
       val estimate = Firesteel.advise(table, 3).sizeBytes
       name -> Firesteel
         .cached(table, name)

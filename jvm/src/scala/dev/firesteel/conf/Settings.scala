@@ -27,13 +27,13 @@ private[firesteel] final class Setting[T](
     try parse(text.trim)
     catch {
       case NonFatal(cause) =>
-        val hint = if (cause.isInstanceOf[Misread]) s". ${cause.getMessage}" else ""
+        val hint = if (cause.isInstanceOf[ImplausibleValue]) s". ${cause.getMessage}" else ""
         throw new IllegalArgumentException(s"$key must be $expected, but is '$text'$hint", cause)
     }
 }
 
 /** A value that can be parsed, but cannot be what its user meant. */
-private final class Misread(hint: String) extends IllegalArgumentException(hint)
+private final class ImplausibleValue(hint: String) extends IllegalArgumentException(hint)
 
 /** `code` is what the native library knows it by. */
 private[firesteel] final case class Compression(name: String, code: Int)
@@ -45,12 +45,12 @@ private[firesteel] object Compression {
 }
 
 /** Who takes records apart. */
-private[firesteel] sealed trait Objects extends Product with Serializable
+private[firesteel] sealed trait ObjectMode extends Product with Serializable
 
-private[firesteel] object Objects {
-  case object Auto extends Objects
-  case object Kryo extends Objects
-  case object Java extends Objects
+private[firesteel] object ObjectMode {
+  case object Auto extends ObjectMode
+  case object Kryo extends ObjectMode
+  case object Java extends ObjectMode
 }
 
 private[firesteel] object Settings {
@@ -75,11 +75,11 @@ private[firesteel] object Settings {
     Seq(Compression.Auto, Compression.Zstd, Compression.None).map(mode => mode.name -> mode)
   )
 
-  val ObjectPath: Setting[Objects] = choice(
+  val ObjectPath: Setting[ObjectMode] = choice(
     "objects",
     "`kryo` and `java` turn the [serializer's](serializer.md) own paths off, and give each record whole to that stock " +
       "serializer. They are much slower, and meant for tracking down a difference.",
-    Seq("auto" -> Objects.Auto, "kryo" -> Objects.Kryo, "java" -> Objects.Java)
+    Seq("auto" -> ObjectMode.Auto, "kryo" -> ObjectMode.Kryo, "java" -> ObjectMode.Java)
   )
 
   val DataFrames: Setting[Boolean] = choice(
@@ -103,13 +103,16 @@ private[firesteel] object Settings {
     Seq("value" -> true, "lru" -> false)
   )
 
+  /** The priority that `pinned` stands for. The native ranking knows it by this number too. */
+  final val Pinned = Int.MaxValue
+
   val Priority: Setting[Option[Int]] = declare[Option[Int]](
     "priority",
     "`0`",
     "A whole number, or `pinned`. As a job's local property, it applies to the caches that the job builds or reads.",
     "a whole number, or pinned",
     None
-  )(text => Some(if (text.equalsIgnoreCase("pinned")) Int.MaxValue else text.toInt))
+  )(text => Some(if (text.equalsIgnoreCase("pinned")) Pinned else text.toInt))
 
   val Group: Setting[String] = declare(
     "group",
@@ -160,7 +163,8 @@ private[firesteel] object Settings {
 
   val Ledger: Setting[Boolean] = choice(
     "ledger",
-    "Whether the driver keeps an account of each cache. All of [monitoring](monitoring.md) needs it.",
+    "Whether the driver keeps an account of each cache. The [report](monitoring.md), the driver's gauges, " +
+      "`advise`, `idleTimeout` and the calls that release caches all need it.",
     Seq("true" -> true, "false" -> false)
   )
 
@@ -260,14 +264,14 @@ private[firesteel] object Settings {
 
   private def timeOf(text: String): FiniteDuration = {
     val micros = JavaUtils.timeStringAs(if (text.forall(_.isDigit)) text + "s" else text, MICROSECONDS)
-    if (micros < 0) throw new Misread("A time cannot be negative")
+    if (micros < 0) throw new ImplausibleValue("A time cannot be negative")
     math.ceil(micros / 1e3).toLong.millis
   }
 
   private def bytesOf(text: String): Long =
     if (!text.forall(_.isDigit)) JavaUtils.byteStringAsBytes(text)
     else if (text.toLong < LeastSizeInBytes) text.toLong << 20
-    else throw new Misread(s"A bare number is in MiB. For that many bytes, write ${text}b")
+    else throw new ImplausibleValue(s"A bare number is in MiB. For that many bytes, write ${text}b")
 
   private def countOf(text: String): Long = text.toLong.ensuring(_ >= 0)
 

@@ -15,7 +15,7 @@ private[firesteel] final class CacheReleaser(
     idleTimeout: Option[FiniteDuration],
     background: BackgroundThread
 ) {
-  private final class Allowance(var uses: Int) { val readers = mutable.Set.empty[CacheReader] }
+  private final class Allowance(var uses: Int) { val readers = mutable.Set.empty[ReaderId] }
 
   /** The caches that go when their last holder does. Others were there before any scope. */
   private val owned = mutable.Set.empty[ManagedCache]
@@ -73,22 +73,22 @@ private[firesteel] final class CacheReleaser(
   }
 
   /** Marks the caches that this thread makes from now on, and releases them when the result is closed. */
-  def openBlock(spark: SparkContext): AutoCloseable = {
-    val (id, outer) = (UUID.randomUUID.toString, spark.getLocalProperty(CacheReleaser.BlocksKey))
-    spark.setLocalProperty(CacheReleaser.BlocksKey, (Option(outer).toList :+ id).mkString(","))
+  def openReleasing(spark: SparkContext): AutoCloseable = {
+    val (id, outer) = (UUID.randomUUID.toString, spark.getLocalProperty(CacheReleaser.ReleasingKey))
+    spark.setLocalProperty(CacheReleaser.ReleasingKey, (Option(outer).toList :+ id).mkString(","))
     () => {
-      spark.setLocalProperty(CacheReleaser.BlocksKey, outer)
-      release(refreshed.filter(cache => cache.openScopes == 0 && cache.releasingBlocks.contains(id)))
+      spark.setLocalProperty(CacheReleaser.ReleasingKey, outer)
+      release(refreshed.filter(cache => cache.openScopes == 0 && cache.releasingIds.contains(id)))
     }
   }
 
-  def read(caches: Seq[ManagedCache], reader: CacheReader): Unit =
+  def read(caches: Seq[ManagedCache], reader: ReaderId): Unit =
     synchronized(caches.flatMap(allowances.get).foreach(_.readers += reader))
 
   def begin(caches: Seq[ManagedCache]): Unit = synchronized(caches.foreach(_.runningJobs += 1))
 
   /** A job or a query has ended, which was one use of each cache that its `readers` read. */
-  def end(caches: Seq[ManagedCache], readers: Seq[CacheReader]): Unit = synchronized {
+  def end(caches: Seq[ManagedCache], readers: Seq[ReaderId]): Unit = synchronized {
     caches.foreach(_.runningJobs -= 1)
     for ((cache, allowance) <- allowances.toList) {
       if (readers.count(allowance.readers.remove) > 0) allowance.uses -= 1
@@ -125,9 +125,9 @@ private[firesteel] final class CacheReleaser(
 }
 
 private[firesteel] object CacheReleaser {
-  private val BlocksKey = "firesteel.releasing"
+  private val ReleasingKey = "firesteel.releasing"
 
-  /** The ids of the `releasing` blocks that are open on this thread. */
-  def openBlocks(spark: SparkContext): Seq[String] =
-    Option(spark.getLocalProperty(BlocksKey)).toList.flatMap(_.split(","))
+  /** The ids of the `releasing` scopes that are open on this thread. */
+  def openReleasingIds(spark: SparkContext): Seq[String] =
+    Option(spark.getLocalProperty(ReleasingKey)).toList.flatMap(_.split(","))
 }

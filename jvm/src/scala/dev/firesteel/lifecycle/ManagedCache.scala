@@ -20,8 +20,8 @@ private[firesteel] abstract class ManagedCache {
   /** Its blocks are the only copy, so nothing but the user's own call may release it. */
   def isLocalCheckpoint: Boolean
 
-  /** The ids of the `releasing` blocks that were open when it was made. */
-  def releasingBlocks: Seq[String]
+  /** The ids of the `releasing` scopes that were open when it was made. */
+  def releasingIds: Seq[String]
 
   /** Takes Spark's locks. */
   def release(): Unit
@@ -45,4 +45,4 @@ private[firesteel] trait CacheLookup {
 }
 
 /** A SQL query, or else one stage of a job. */
-private[firesteel] final case class CacheReader(isQuery: Boolean, id: Long)
+private[firesteel] final case class ReaderId(isQuery: Boolean, id: Long)

@@ -42,10 +42,10 @@ private[firesteel] final class BlockStores(
     new CacheGate(blocks, internals.callGetOrElseUpdate, builds, pool, space, damaged, peers, observer, serializeAll)
   }
 
-  def install(): Unit = {
-    val proxy = new BlockManagerProxy(internals.getOrElseUpdate).around(blocks.manager, gate)
+  def install(proxy: BlockManagerProxy): Unit = {
+    val gated = proxy.around(blocks.manager, gate)
     internals.replaceStores(memory, disk)
-    internals.replaceBlockManager(proxy)
+    internals.replaceBlockManager(gated)
   }
 
   /** Lets the driver's `OrphanSweeper` reach this executor. */

@@ -4,7 +4,6 @@ import scala.concurrent.duration._
 
 import dev.firesteel.advisor.Advisor
 import dev.firesteel.conf.Settings
-import dev.firesteel.ffi.EvictionRanking
 import dev.firesteel.lifecycle.{CacheLookup, CacheReleaser, ManagedCache, ManagedData}
 import dev.firesteel.monitor.executor.TaskCacheMetrics
 import dev.firesteel.monitor.ledger.{
@@ -15,6 +14,7 @@ import dev.firesteel.monitor.ledger.{
   FallbackTotals,
   JobListener,
   Ledger,
+  PersistWatcher,
   PersistedRdd,
   QueryListener
 }
@@ -41,7 +41,7 @@ private[firesteel] final class DriverServices(
   private val fallbacks = new FallbackTotals(ownFallbacks)
 
   val rddSteps: RddSteps = new RddSteps
-  val ledger: Ledger = new Ledger(pinsAll = Settings.Priority(conf).contains(EvictionRanking.Pinned))
+  val ledger: Ledger = new Ledger(pinsAll = Settings.Priority(conf).contains(Settings.Pinned))
   val releaser: CacheReleaser = new CacheReleaser(ledger, Settings.IdleTimeout(conf), background)
   val reports: ReportBuilder = new ReportBuilder(conf, ledger, repeats, fallbacks, () => inventory)
 
@@ -55,7 +55,9 @@ private[firesteel] final class DriverServices(
   }
 
   def start(): Unit = {
-    driver.watchPersisted((id, rdd) => BestEffort("follow persisted RDDs")(rdd.fold(ledger.unpersisted(id))(persisted)))
+    PersistWatcher.install(driver) { (id, rdd) =>
+      BestEffort("follow persisted RDDs")(rdd.fold(ledger.unpersisted(id))(persisted))
+    }
     spark.addSparkListener(new JobListener(ledger, releaser, repeats, rddSteps))
     every(SamplingPeriod, "sample the caches")(reports.sampleIfChanged())
     for (timeout <- Settings.IdleTimeout(conf)) every(timeout / 25, "release idle caches")(releaser.releaseIdle())
@@ -116,6 +118,7 @@ private[firesteel] object DriverServices {
   private val SamplingPeriod = 2.seconds
   private val Patience = 2.seconds
 
+  /** For the SQL rules and the public calls, which Spark or the user starts. */
   def current: Option[DriverServices] = Installation.current.flatMap(_.services)
 
   def of(spark: SparkContext): DriverServices = current.filter(_.spark eq spark).getOrElse {

@@ -4,7 +4,7 @@ import java.util.Collections
 
 import dev.firesteel.conf.Settings
 import dev.firesteel.ffi.NativeLibrary
-import dev.firesteel.monitor.ui.{FinalReport, ReportForms, ReportGauges, ReportPage}
+import dev.firesteel.monitor.ui.{FinalReport, ReportFormats, ReportGauges, ReportPage}
 import dev.firesteel.serializer.rows.ShuffleClassIds
 import dev.firesteel.store.gate.OrphanSweeper
 import dev.firesteel.util.{BestEffort, Log}
@@ -26,12 +26,13 @@ private[firesteel] final class FiresteelDriverPlugin(newSerializer: SparkConf =>
     val conf = context.conf
     val pool = DriverSetup.prepare(conf)
     Settings.unknownKeys(conf).foreach(Log.warn)
+    if (Settings.Ledger(conf)) Installation.checked(CoreInternals.persistedRdds(spark))
     val installed = Installation.in(SparkEnv.get, newSerializer, classIds)
     installation = Some(installed)
     if (PoolPlan.isLocal(conf)) installed.internals.ensurePool(pool.bytes)
     agreeOnPushedShuffles(conf, installed.internals)
 
-    val driver = Installation.checked(new DriverAccess(spark))
+    val driver = new DriverAccess(spark)
     sweeper = Some(new OrphanSweeper(spark, driver))
     sweeper.foreach(spark.addSparkListener)
     if (Settings.Ledger(conf)) BestEffort("start its ledger") {
@@ -59,7 +60,7 @@ private[firesteel] final class FiresteelDriverPlugin(newSerializer: SparkConf =>
         FiresteelTab.attach(
           started.spark,
           () => ReportPage.body(started.report()),
-          () => new ReportForms(started.report()).json
+          () => new ReportFormats(started.report()).json
         )
       }
     }

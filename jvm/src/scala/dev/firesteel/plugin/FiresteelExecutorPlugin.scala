@@ -16,19 +16,19 @@ private[firesteel] final class FiresteelExecutorPlugin(newSerializer: SparkConf 
   private var installation: Option[Installation] = None
 
   /** The id of the driver's accumulator, and the way to the driver. Empty while the ledger is off. */
-  private var ledger: Option[(Long, PluginContext)] = None
+  private var driverLink: Option[(Long, PluginContext)] = None
 
   override def init(context: PluginContext, extraConf: java.util.Map[String, String]): Unit = {
     val installed = Installation.in(SparkEnv.get, newSerializer, new ShuffleClassIds.OnExecutor(context.ask))
     installation = Some(installed)
-    ledger = Option(extraConf.get(AccumulatorKey)).map(_.toLong -> context)
-    if (ledger.nonEmpty) installed.meter.start(metrics => context.send(TaskReport(metrics.toBytes)))
+    driverLink = Option(extraConf.get(AccumulatorKey)).map(_.toLong -> context)
+    if (driverLink.nonEmpty) installed.meter.start(metrics => context.send(TaskReport(metrics.toBytes)))
     installed.useLoader(Thread.currentThread.getContextClassLoader)
     installed.installStores().connect(context.ask)
     if (!PoolPlan.isLocal(context.conf)) installed.publish(context.metricRegistry)
   }
 
-  override def onTaskStart(): Unit = for (installed <- installation; (accumulator, driver) <- ledger) {
+  override def onTaskStart(): Unit = for (installed <- installation; (accumulator, driver) <- driverLink) {
     installed.meter.begin(TaskContext.get())
     // Spark 3.5.0 has no `isFailed`. These listeners run before those of completion.
     val failed = new AtomicBoolean

@@ -7,6 +7,7 @@ import dev.firesteel.serializer.SerializerContext
 import dev.firesteel.serializer.core.FallbackCounts
 import dev.firesteel.serializer.reflect.PrivateLookups
 import dev.firesteel.serializer.rows.ShuffleClassIds
+import dev.firesteel.store.gate.BlockManagerProxy
 import dev.firesteel.store.{BlockFormat, BlockSerializerManager}
 import dev.firesteel.util.Log
 import org.apache.spark.serializer.Serializer
@@ -17,6 +18,7 @@ import org.apache.spark.{SparkConf, SparkEnv}
 private[firesteel] final class Installation private (
     env: SparkEnv,
     val internals: CoreInternals,
+    proxy: BlockManagerProxy,
     serializer: Serializer,
     classIds: ShuffleClassIds
 ) {
@@ -39,7 +41,7 @@ private[firesteel] final class Installation private (
   def installStores(): BlockStores = synchronized {
     installedStores.getOrElse {
       val stores = new BlockStores(env, internals, format, meter)
-      stores.install()
+      stores.install(proxy)
       installedStores = Some(stores)
       stores
     }
@@ -75,8 +77,9 @@ private[firesteel] object Installation {
         PrivateLookups.check()
         new CoreInternals(env)
       }
+      val proxy = checked(new BlockManagerProxy(internals.getOrElseUpdate))
       for (limitation <- CoreInternals.limitations) Log.warn(s"On this Spark, Firesteel $limitation")
-      new Installation(env, internals, newSerializer(env.conf), classIds)
+      new Installation(env, internals, proxy, newSerializer(env.conf), classIds)
     }
 
   /** Runs look-ups of Spark's private members. If one fails, the error names it and the Sparks that are supported. */

@@ -1,6 +1,6 @@
 package dev.firesteel.plugin
 
-import dev.firesteel.monitor.ui.ReportForms
+import dev.firesteel.monitor.ui.ReportFormats
 import org.apache.spark.SparkContext
 import org.apache.spark.annotation.Private
 
@@ -9,7 +9,7 @@ import org.apache.spark.annotation.Private
 
   /** Every form of one report, as JSON. */
   def report(spark: SparkContext, checkSources: Boolean): String =
-    new ReportForms(DriverServices.of(spark).report(checkSources)).all
+    new ReportFormats(DriverServices.of(spark).report(checkSources)).all
 
   /** `steps` has a line for each transformation that Python folded into the RDD, last first: a number and a site. */
   def folded(rdd: Int, steps: String): Unit = for (services <- DriverServices.current) {

@@ -15,11 +15,16 @@ import org.apache.spark.sql.execution.{ColumnarRule, SparkPlan}
 /** The plugin adds it to `spark.sql.extensions`. */
 @Private final class SqlExtensions extends (SparkSessionExtensions => Unit) {
   override def apply(extensions: SparkSessionExtensions): Unit = {
-    Installation.checked(SqlInternals.check())
+    Installation.checked(SqlInternals.check(forLedger = DriverServices.current.nonEmpty))
     extensions.injectColumnar { _ =>
       new ColumnarRule {
         override def preColumnarTransitions: Rule[SparkPlan] = new ShowToLedger[SparkPlan](_.executing(_))
         override def postColumnarTransitions: Rule[SparkPlan] = VectorScans
+      }
+    }
+    extensions.injectColumnar { _ =>
+      new ColumnarRule {
+        override def preColumnarTransitions: Rule[SparkPlan] = ReportFunction.MakeBeforeExecution
       }
     }
     // This is the one point where both a query and `cache()` pass on the user's thread.

@@ -3,7 +3,7 @@ package dev.firesteel.serializer
 import java.io.OutputStream
 
 import dev.firesteel.conf.Compression
-import dev.firesteel.ffi.ColumnGroup
+import dev.firesteel.ffi.FlatColumnGroup
 import dev.firesteel.format.{Frame, FrameKind, FrameReader, FrameWriter}
 import dev.firesteel.serializer.columns.LaneColumns
 import dev.firesteel.serializer.core.ArrayKind
@@ -45,5 +45,5 @@ private[serializer] object DetachedArrays {
     array
   }
 
-  private def groupFor(kind: ArrayKind) = new ColumnGroup(Array(LaneColumns.create(kind.laneKind)))
+  private def groupFor(kind: ArrayKind) = new FlatColumnGroup(Array(LaneColumns.create(kind.laneKind)))
 }

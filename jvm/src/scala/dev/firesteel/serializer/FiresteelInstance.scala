@@ -5,14 +5,14 @@ import java.nio.ByteBuffer
 
 import scala.reflect.ClassTag
 
-import dev.firesteel.conf.{Compression, Objects}
+import dev.firesteel.conf.{Compression, ObjectMode}
 import org.apache.spark.serializer.{DeserializationStream, SerializationStream, SerializerInstance}
 
 /** It keeps nothing between calls, so a failure cannot spoil it. */
 private[firesteel] final class FiresteelInstance(
     catalog: SerializerCatalog,
     compression: Compression,
-    objects: Objects,
+    objects: ObjectMode,
     defaultLoader: Option[ClassLoader],
     context: SerializerContext
 ) extends SerializerInstance {

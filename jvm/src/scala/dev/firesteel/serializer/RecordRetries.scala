@@ -3,7 +3,7 @@ package dev.firesteel.serializer
 import java.io.Serializable
 import java.lang.reflect.Proxy
 
-import dev.firesteel.conf.Objects
+import dev.firesteel.conf.ObjectMode
 import dev.firesteel.serializer.core.{SeenObjects, StackGuard, Strategy, TypeSerializer, WriteContext, WriteFailure}
 
 /** Writes a record again after it has failed, in each way that is left: see "When a path fails" in the manual.
@@ -14,15 +14,15 @@ import dev.firesteel.serializer.core.{SeenObjects, StackGuard, Strategy, TypeSer
 private final class RecordRetries(
     context: WriteContext,
     classes: CatalogClasses,
-    mode: Objects,
+    mode: ObjectMode,
     put: (AnyRef, TypeSerializer) => Unit,
     abandon: () => Unit
 ) {
 
   /** The stock serializer that the user gave every record to, or null. */
   def stockSerializerFor(record: AnyRef): TypeSerializer =
-    if (record == null || (mode eq Objects.Auto)) null
-    else if (mode eq Objects.Kryo) classes.stockSerializer(Strategy.KryoAlone, record.getClass)
+    if (record == null || (mode eq ObjectMode.Auto)) null
+    else if (mode eq ObjectMode.Kryo) classes.stockSerializer(Strategy.KryoAlone, record.getClass)
     else java
 
   /** Returns once the record is written, or throws the first failure. */

@@ -5,7 +5,7 @@ import java.io.OutputStream
 import scala.reflect.ClassTag
 import scala.util.control.NonFatal
 
-import dev.firesteel.conf.{Compression, Objects}
+import dev.firesteel.conf.{Compression, ObjectMode}
 import dev.firesteel.ffi.CodecWork
 import dev.firesteel.format.{Frame, FrameKind, FrameWriter}
 import dev.firesteel.serializer.columns.ColumnWriter
@@ -36,7 +36,7 @@ private[firesteel] final class RecordWriter(
     out: OutputStream,
     purpose: StreamPurpose,
     compression: Compression,
-    objects: Objects,
+    objects: ObjectMode,
     classes: CatalogClasses,
     classIds: Option[ShuffleClassIds]
 ) extends SerializationStream {

@@ -4,7 +4,7 @@ import java.io.{Externalizable, InvalidClassException}
 import java.lang.reflect.Modifier
 import java.util.concurrent.ConcurrentHashMap
 
-import dev.firesteel.serializer.core.{Descriptor, Strategy, Tracking, TypeSerializer}
+import dev.firesteel.serializer.core.{Descriptor, ReferenceTracking, Strategy, TypeSerializer}
 import dev.firesteel.serializer.fallback.{JavaTypeSerializer, KryoFallback, KryoTypeSerializer}
 import dev.firesteel.serializer.reflect.{FieldAccessor, SerializationHooks}
 import dev.firesteel.serializer.types.{
@@ -65,7 +65,14 @@ private[firesteel] final class SerializerCatalog private (val kryo: KryoFallback
     else if (classOf[Schema].isAssignableFrom(cls))
       only(new ConstantSerializer(BuiltinSerializers.constantId, BuiltinSerializers.forClass(cls).get))
     else if (LazyCollections.isView(cls))
-      only(new ReplacedSerializer(BuiltinSerializers.replacedId, Tracking.BuiltIdentity, LazyCollections.itemsOf, null))
+      only(
+        new ReplacedSerializer(
+          BuiltinSerializers.replacedId,
+          ReferenceTracking.BuiltIdentity,
+          LazyCollections.itemsOf,
+          null
+        )
+      )
     else
       BuiltinSerializers.forClass(cls).map(only).getOrElse {
         if (kryo.registrationRequired) kryo.requireRegistered(cls, loader)
@@ -118,12 +125,12 @@ private[firesteel] object SerializerCatalog {
       case WritePath.Guarded(inner, transients) =>
         new GuardedSerializer(serializerOf(inner), transients.map(new FieldAccessor(_)))
       case WritePath.Replaced(onlyOnce) =>
-        replacing(cls, if (onlyOnce) Tracking.BuiltMutable else Tracking.BuiltIdentity)
+        replacing(cls, if (onlyOnce) ReferenceTracking.BuiltMutable else ReferenceTracking.BuiltIdentity)
     }
     new LazySerializer(() => serializerOf(path))
   }
 
-  private def replacing(cls: Class[_], tracking: Tracking): TypeSerializer = {
+  private def replacing(cls: Class[_], tracking: ReferenceTracking): TypeSerializer = {
     val hook = SerializationHooks.of(cls).writeReplace.get
     def replace(value: AnyRef): AnyRef = hook.invokeExact(value)
     new ReplacedSerializer(

@@ -1,6 +1,6 @@
 package dev.firesteel.serializer
 
-import dev.firesteel.conf.{Compression, Objects, Settings}
+import dev.firesteel.conf.{Compression, ObjectMode, Settings}
 import dev.firesteel.ffi.NativeLibrary
 import dev.firesteel.serializer.fallback.KryoFallback
 import org.apache.spark.SparkConf
@@ -8,7 +8,7 @@ import org.apache.spark.SparkConf
 /** All that a serializer takes from its configuration. It travels inside tasks. */
 private[firesteel] final case class SerializerSettings(
     compression: Compression,
-    objects: Objects,
+    objects: ObjectMode,
     kryo: Map[String, String]
 ) {
   @transient private lazy val catalog = SerializerCatalog(kryo)

@@ -5,7 +5,7 @@ import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.catalyst.expressions.codegen.CodegenFallback
 import org.apache.spark.sql.types.{BinaryType, DataType}
 
-/** The general path: a value of a type that has no [[ColumnLayout]], as the bytes of a row that holds only it. */
+/** The general path: a value of a type that has no [[SqlColumnLayout]], as the bytes of a row that holds only it. */
 private[sql] final case class PackedValue(child: Expression) extends UnaryExpression with CodegenFallback {
   @transient private lazy val project = UnsafeProjection.create(Array(child.dataType))
 
@@ -43,5 +43,5 @@ private[sql] object PackedValue {
     if (isKnown(dataType)) BoundReference(ordinal, dataType, nullable = true)
     else UnpackedValue(BoundReference(ordinal, BinaryType, nullable = true), dataType)
 
-  def isKnown(dataType: DataType): Boolean = ColumnLayout.of(dataType).nonEmpty
+  def isKnown(dataType: DataType): Boolean = SqlColumnLayout.of(dataType).nonEmpty
 }

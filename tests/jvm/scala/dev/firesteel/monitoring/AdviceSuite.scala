@@ -6,7 +6,7 @@ import java.nio.file.Files
 import scala.concurrent.Await
 import scala.concurrent.duration._
 
-import dev.firesteel.lifecycle.CacheReader
+import dev.firesteel.lifecycle.ReaderId
 import dev.firesteel.monitor.executor.{BlockRequestMetrics, TaskCacheMetrics}
 import dev.firesteel.plugin.DriverServices
 import dev.firesteel.store.Data._
@@ -117,7 +117,7 @@ class AdviceSuite extends SparkSuite with Reports with BeforeAndAfterAll {
       )
     DriverServices
       .of(sc)
-      .receive(TaskCacheMetrics(CacheReader(isQuery = false, 0), None, Seq(slowRead), Nil, Map.empty).toBytes)
+      .receive(TaskCacheMetrics(ReaderId(isQuery = false, 0), None, Seq(slowRead), Nil, Map.empty).toBytes)
     assert(kindsOf("cheap") == Seq("negative_return"))
   }
 

@@ -39,9 +39,18 @@ class LocksSuite extends SparkSuite with BeforeAndAfterAll {
     bus.getClass.getMethod("waitUntilEmpty", classOf[Long]).invoke(bus, Long.box(60000))
   }
 
+  private def unfolding = {
+    val session = spark.newSession()
+    session.conf.set("spark.sql.optimizer.excludedRules", "org.apache.spark.sql.catalyst.optimizer.ConstantFolding")
+    session
+  }
+
   private val reports = Seq[(String, () => String)](
     "a call" -> (() => Firesteel.report(spark, checkSources = true).toJson),
-    "SQL" -> (() => spark.sql("select firesteel_report('json', true)").head().getString(0))
+    "SQL" -> (() => spark.sql("select firesteel_report('json', true)").head().getString(0)),
+    "SQL that is not folded" -> (() =>
+      unfolding.range(1).selectExpr("firesteel_report('json', true)").head().getString(0)
+    )
   )
 
   for ((asker, report) <- reports) test(s"jobs, listeners and planning go on while $asker waits for a report") {
@@ -74,8 +83,6 @@ class LocksSuite extends SparkSuite with BeforeAndAfterAll {
   }
 
   test("a report in SQL is made on the driver even if the optimizer does not fold it") {
-    val unfolding = spark.newSession()
-    unfolding.conf.set("spark.sql.optimizer.excludedRules", "org.apache.spark.sql.catalyst.optimizer.ConstantFolding")
     val texts = unfolding.range(0, 2, 1, 2).selectExpr("firesteel_report()").collect().map(_.getString(0))
     assert(texts.distinct.length == 1 && texts.head.contains("\"totals\""))
   }

@@ -6,7 +6,7 @@ import scala.util.Random
 
 import dev.firesteel.Seeds
 import dev.firesteel.conf.Compression
-import dev.firesteel.ffi.ColumnGroup
+import dev.firesteel.ffi.FlatColumnGroup
 import dev.firesteel.serializer.{FiresteelCachedBatch, Mutations, RoundTrips, StreamPurpose}
 import dev.firesteel.sql.scan.{CachedBatchReader, SelectedColumn, UnsafeEncoder}
 import dev.firesteel.sql.write.{ByteCount, CachedBatchWriter, StatisticsCollector, VectorBuilder}
@@ -38,7 +38,7 @@ class DamagedBatchesSuite extends RoundTrips {
       frames.schema
         .map(_.dataType)
         .zipWithIndex
-        .filter(pair => ColumnLayout.of(pair._1).exists(UnsafeEncoder.takes))
+        .filter(pair => SqlColumnLayout.of(pair._1).exists(UnsafeEncoder.takes))
         .unzip
     val rows = frames.rows.map { row =>
       val whole = toInternal(row).asInstanceOf[InternalRow]
@@ -72,12 +72,12 @@ class DamagedBatchesSuite extends RoundTrips {
   }
 
   test("a negative length of an array is refused, even if the lengths add up") {
-    val layout = ColumnLayout.of(DataType.fromDDL("array<bigint>")).get
+    val layout = SqlColumnLayout.of(DataType.fromDDL("array<bigint>")).get
     val (builder, statistics) = (new VectorBuilder(layout, new ByteCount), new BatchStatistics)
     Seq(-1000000, 1000001).foreach(builder.addInt)
     builder.children(0).addLong(7)
     new StatisticsCollector(statistics).add(builder)
-    val group = new ColumnGroup((statistics.columns ++ builder.columns).toArray)
+    val group = new FlatColumnGroup((statistics.columns ++ builder.columns).toArray)
     val bytes = bytesOf(
       Seq(group.encode(Compression.Auto)(batch => new FiresteelCachedBatch(2, 100, batch.copy()))),
       StreamPurpose.Block

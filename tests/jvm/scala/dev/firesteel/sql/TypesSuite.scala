@@ -99,7 +99,7 @@ class TypesSuite extends SparkSuite with BeforeAndAfterAll {
     for (seed <- seeds) withConf(spark, BatchKey -> 70) {
       val random = new RandomDataFrames(seed.toLong)
       // One column of a type that is left to Spark's projection would take the whole row with it.
-      val placed = random.schema.filter(column => ColumnLayout.of(column.dataType).exists(UnsafeEncoder.takes))
+      val placed = random.schema.filter(column => SqlColumnLayout.of(column.dataType).exists(UnsafeEncoder.takes))
       val frame = frameOf(random.schema, random.rows).select(placed.map(column => col(column.name)): _*)
       def bytes =
         frame.select("*").queryExecution.toRdd.map(_.asInstanceOf[UnsafeRow].getBytes.toVector).collect().toSeq

@@ -1,7 +1,7 @@
 package dev.firesteel.monitor.executor
 
 import dev.firesteel.format.{ByteReader, ByteWriter}
-import dev.firesteel.lifecycle.CacheReader
+import dev.firesteel.lifecycle.ReaderId
 
 /** One request of a task for a cached partition.
   *
@@ -27,7 +27,7 @@ private[firesteel] final case class Eviction(victim: Int, cause: Option[Int])
 
 /** What an executor tells the driver at the end of a task. */
 private[firesteel] final case class TaskCacheMetrics(
-    reader: CacheReader,
+    reader: ReaderId,
     priority: Option[Int],
     requests: Seq[BlockRequestMetrics],
     evictions: Seq[Eviction],
@@ -67,7 +67,7 @@ private[firesteel] object TaskCacheMetrics {
     def flag() = in.byte() != 0
     def each[T](read: => T) = List.fill(in.count())(read)
     TaskCacheMetrics(
-      CacheReader(flag(), in.signed()),
+      ReaderId(flag(), in.signed()),
       each(in.signed().toInt).headOption,
       each(
         BlockRequestMetrics(

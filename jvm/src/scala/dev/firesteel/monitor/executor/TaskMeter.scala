@@ -5,7 +5,7 @@ import java.util.concurrent.ConcurrentHashMap
 import scala.collection.mutable.ArrayBuffer
 
 import dev.firesteel.conf.Settings
-import dev.firesteel.lifecycle.CacheReader
+import dev.firesteel.lifecycle.ReaderId
 import dev.firesteel.serializer.core.FallbackCounts
 import dev.firesteel.store.{BlockObserver, RequestObserver}
 import dev.firesteel.util.BestEffort
@@ -33,7 +33,7 @@ private[firesteel] final class TaskMeter(fallbackCounts: FallbackCounts) extends
     tally match {
       case Some(tally) => tally.synchronized(tally.evictions += eviction)
       case None =>
-        sendAlone.foreach(_(TaskCacheMetrics(CacheReader(isQuery = false, -1), None, Nil, Seq(eviction), Map.empty)))
+        sendAlone.foreach(_(TaskCacheMetrics(ReaderId(isQuery = false, -1), None, Nil, Seq(eviction), Map.empty)))
     }
   }
 
@@ -45,8 +45,8 @@ private[firesteel] final class TaskMeter(fallbackCounts: FallbackCounts) extends
       if (tally.requests.isEmpty && tally.evictions.isEmpty && fallbacks.isEmpty) None
       else {
         def property(key: String) = Option(task.getLocalProperty(key))
-        val reader = property(RootQueryKey).fold(CacheReader(isQuery = false, task.stageId().toLong))(id =>
-          CacheReader(isQuery = true, id.toLong)
+        val reader = property(RootQueryKey).fold(ReaderId(isQuery = false, task.stageId().toLong))(id =>
+          ReaderId(isQuery = true, id.toLong)
         )
         val priority =
           property(Settings.Priority.key).filter(_ => tally.requests.nonEmpty).flatMap(Settings.Priority.read)

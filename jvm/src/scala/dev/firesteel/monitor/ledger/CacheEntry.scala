@@ -2,9 +2,9 @@ package dev.firesteel.monitor.ledger
 
 import scala.collection.mutable
 
-import dev.firesteel.lifecycle.{CacheReader, ManagedCache}
+import dev.firesteel.lifecycle.{ManagedCache, ReaderId}
 import dev.firesteel.monitor.executor.BlockRequestMetrics
-import dev.firesteel.monitor.repeats.Step
+import dev.firesteel.monitor.repeats.LineageStep
 
 /** Times are task time, summed over executors. `avoidedNanos` is the computing that hits made needless. */
 private[firesteel] final case class CacheCounts(
@@ -42,8 +42,8 @@ private[firesteel] final class CacheEntry(val id: Long, val origin: CacheOrigin,
   @volatile var firstFillMillis: Option[Long] = None
 
   /** Who last computed a partition for the first time, and what filling a DataFrame computes. */
-  @volatile var filler: Option[CacheReader] = None
-  @volatile var fillSteps: Seq[Step] = Nil
+  @volatile var filler: Option[ReaderId] = None
+  @volatile var fillSteps: Seq[LineageStep] = Nil
 
   @volatile var isPinned: Boolean = false
   @volatile var isCheckpointed: Boolean = false
@@ -56,13 +56,13 @@ private[firesteel] final class CacheEntry(val id: Long, val origin: CacheOrigin,
 
   /** Partitions that a query has filled but not yet scanned, and that query once its scan has begun. */
   private val unread = mutable.BitSet.empty
-  private var scanner: Option[CacheReader] = None
+  private var scanner: Option[ReaderId] = None
 
   override def givenName: Option[String] = scopeName.orElse(data.givenName)
   override def name: String = givenName.getOrElse(data.description)
   override def isDataFrame: Boolean = data.isDataFrame
   override def isLocalCheckpoint: Boolean = data.isLocalCheckpoint
-  override def releasingBlocks: Seq[String] = origin.blocks
+  override def releasingIds: Seq[String] = origin.releasingIds
   override def release(): Unit = data.release()
 
   def rawBytesPerPartition: Double = rawBytes.toDouble / math.max(builds, 1).toDouble
@@ -75,7 +75,7 @@ private[firesteel] final class CacheEntry(val id: Long, val origin: CacheOrigin,
   }
 
   /** Returns what the request adds to the counts. */
-  def record(request: BlockRequestMetrics, reader: CacheReader): CacheCounts = {
+  def record(request: BlockRequestMetrics, reader: ReaderId): CacheCounts = {
     lastUse = System.nanoTime
     val added =
       if (request.isMiss) miss(request, reader)
@@ -94,7 +94,7 @@ private[firesteel] final class CacheEntry(val id: Long, val origin: CacheOrigin,
 
   private def hit = CacheCounts(hits = 1, avoidedNanos = computeNanos / math.max(builds, 1))
 
-  private def miss(request: BlockRequestMetrics, reader: CacheReader): CacheCounts = {
+  private def miss(request: BlockRequestMetrics, reader: ReaderId): CacheCounts = {
     val isRecompute = computed(request.partition)
     if (!isRecompute) filler = Some(reader)
     if (request.isDelivered) computed += request.partition
@@ -109,7 +109,7 @@ private[firesteel] final class CacheEntry(val id: Long, val origin: CacheOrigin,
     CacheCounts(misses = 1, recomputes = if (isRecompute) 1 else 0, buildNanos = request.buildNanos)
   }
 
-  private def isReadBack(request: BlockRequestMetrics, reader: CacheReader): Boolean = {
+  private def isReadBack(request: BlockRequestMetrics, reader: ReaderId): Boolean = {
     if (scanner.exists(_ != reader)) forgetUnread()
     val found = unread.remove(request.partition)
     if (found) scanner = Some(reader)

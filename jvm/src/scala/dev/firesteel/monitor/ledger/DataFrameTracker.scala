@@ -3,7 +3,7 @@ package dev.firesteel.monitor.ledger
 import java.lang.ref.WeakReference
 import java.util.IdentityHashMap
 
-import dev.firesteel.monitor.repeats.{PlanSteps, Step}
+import dev.firesteel.monitor.repeats.{LineageStep, PlanSteps}
 import dev.firesteel.sql.plan.CachedDataFrame
 import org.apache.spark.SparkContext
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan
@@ -15,7 +15,7 @@ import org.apache.spark.sql.{Dataset, SparkSession}
 
 /** Keeps the ledger in step with Spark SQL's cache manager, which posts no events. The ledger's lock guards it. */
 private[firesteel] final class DataFrameTracker(spark: SparkContext, ledger: Ledger) {
-  private final class Call(val plan: WeakReference[LogicalPlan], val origin: CacheOrigin, val steps: Seq[Step])
+  private final class Call(val plan: WeakReference[LogicalPlan], val origin: CacheOrigin, val steps: Seq[LineageStep])
 
   @volatile private var managers = List.empty[CacheManager]
 

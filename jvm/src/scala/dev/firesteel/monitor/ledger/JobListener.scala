@@ -1,6 +1,6 @@
 package dev.firesteel.monitor.ledger
 
-import dev.firesteel.lifecycle.{CacheReader, CacheReleaser}
+import dev.firesteel.lifecycle.{CacheReleaser, ReaderId}
 import dev.firesteel.monitor.executor.TaskMeter
 import dev.firesteel.monitor.repeats.{RddSteps, RepeatCounter}
 import dev.firesteel.util.{BestEffort, LruMap}
@@ -13,7 +13,7 @@ private[firesteel] final class JobListener(
     repeats: RepeatCounter,
     steps: RddSteps
 ) extends SparkListener {
-  private val running = new LruMap[Int, (Seq[CacheEntry], Seq[CacheReader])](10000)
+  private val running = new LruMap[Int, (Seq[CacheEntry], Seq[ReaderId])](10000)
   private val ofQueries = new LruMap[Int, Unit](10000)
 
   override def onJobStart(event: SparkListenerJobStart): Unit = BestEffort("follow a job") {
@@ -27,7 +27,7 @@ private[firesteel] final class JobListener(
       .distinct
       .toList
     releaser.begin(caches)
-    running.put(event.jobId, caches -> event.stageIds.map(id => CacheReader(isQuery = false, id.toLong)).toList)
+    running.put(event.jobId, caches -> event.stageIds.map(id => ReaderId(isQuery = false, id.toLong)).toList)
     if (Option(event.properties).exists(_.getProperty(TaskMeter.RootQueryKey) != null))
       event.stageIds.foreach(ofQueries.put(_, ()))
   }
@@ -36,7 +36,7 @@ private[firesteel] final class JobListener(
     val stage = event.stageInfo
     val isOwn = stage.attemptNumber() == 0 && stage.failureReason.isEmpty && !ofQueries.containsKey(stage.stageId)
     for (rdd <- stage.rddInfos.headOption; metrics <- Option(stage.taskMetrics) if isOwn && stage.numTasks > 0) {
-      val reader = CacheReader(isQuery = false, stage.stageId.toLong)
+      val reader = ReaderId(isQuery = false, stage.stageId.toLong)
       val filled = stage.rddInfos.map(_.id).filter(ledger.cacheOf(_).exists(_.filler.contains(reader))).toSet
       val share = stage.numTasks.toDouble / rdd.numPartitions
       repeats.observe(steps.of(stage.rddInfos.toList, filled), share, metrics.executorRunTime / 1e3)

@@ -3,14 +3,14 @@ package dev.firesteel.monitor.ledger
 import scala.collection.immutable.SortedMap
 import scala.collection.mutable
 
-import dev.firesteel.ffi.EvictionRanking
+import dev.firesteel.conf.Settings
 import dev.firesteel.lifecycle.{CacheDirectory, ManagedCache}
 import dev.firesteel.monitor.executor.TaskCacheMetrics
 
 /** The driver's account of every cache.
   *
   * Its lock guards changes. Spark calls in with its own locks held, so nothing under this one may take them. A report
-  * only reads, and takes no lock.
+  * reads without it.
   */
 private[firesteel] final class Ledger(pinsAll: Boolean) extends CacheDirectory {
   private val byRdd = mutable.LongMap.empty[CacheEntry]
@@ -97,7 +97,7 @@ private[firesteel] final class Ledger(pinsAll: Boolean) extends CacheDirectory {
         _.record(request, task.reader)
       )
       for (found <- cache) {
-        task.priority.foreach(priority => found.isPinned = priority == EvictionRanking.Pinned)
+        task.priority.foreach(priority => found.isPinned = priority == Settings.Pinned)
         if (request.isMiss) found.data.remember()
       }
       cache

@@ -1,6 +1,6 @@
 package dev.firesteel.monitor.ledger
 
-import dev.firesteel.lifecycle.{CacheReader, CacheReleaser}
+import dev.firesteel.lifecycle.{CacheReleaser, ReaderId}
 import dev.firesteel.monitor.CallSites
 import dev.firesteel.monitor.repeats.{PlanSteps, RepeatCounter}
 import dev.firesteel.util.{BestEffort, LruMap}
@@ -46,10 +46,10 @@ private[firesteel] final class QueryListener(
         running.put(start.executionId, new Query(caches, CallSites.in(start.description)))
       case end: SparkListenerSQLExecutionEnd =>
         for (query <- Option(running.remove(end.executionId))) {
-          releaser.end(query.caches, Seq(CacheReader(isQuery = true, end.executionId)))
+          releaser.end(query.caches, Seq(ReaderId(isQuery = true, end.executionId)))
           for ((execution, action) <- SqlInternals.outcomeOf(end)) {
             val plan = execution.withCachedData
-            val filled = ledger.caches.filter(_.filler.contains(CacheReader(isQuery = true, end.executionId)))
+            val filled = ledger.caches.filter(_.filler.contains(ReaderId(isQuery = true, end.executionId)))
             if (query.seconds > 0)
               repeats.observe(PlanSteps.of(plan, action, query.site) ++ filled.flatMap(_.fillSteps), 1, query.seconds)
             repeats.markCached(filled.flatMap(_.data.stepKeys))

@@ -16,7 +16,7 @@ private[monitor] object PlanSteps {
   }
 
   /** `action` is the method that ran it. A query that stops early says nothing of what the whole takes. */
-  def of(query: LogicalPlan, action: String, site: Option[String]): Seq[Step] = query match {
+  def of(query: LogicalPlan, action: String, site: Option[String]): Seq[LineageStep] = query match {
     case _: GlobalLimit | _: Tail => Nil
     case _ if query.isStreaming => Nil
     case counting: Aggregate if action == "count" => toFill(counting.child, Set.empty, site)
@@ -24,11 +24,11 @@ private[monitor] object PlanSteps {
   }
 
   /** `cached` has the keys of the plans that are read from a cache instead. */
-  def toFill(plan: LogicalPlan, cached: Set[String], site: Option[String]): Seq[Step] = {
-    def walk(node: LogicalPlan, consumer: Option[String]): Iterator[Step] =
+  def toFill(plan: LogicalPlan, cached: Set[String], site: Option[String]): Seq[LineageStep] = {
+    def walk(node: LogicalPlan, consumer: Option[String]): Iterator[LineageStep] =
       if (cached.nonEmpty && cached(keyOf(node))) Iterator.empty
       else {
-        val own = if (isWork(node)) Some(Step(keyOf(node), consumer, describe(node), site)) else None
+        val own = if (isWork(node)) Some(LineageStep(keyOf(node), consumer, describe(node), site)) else None
         own.iterator ++ inputs(node).iterator.flatMap(walk(_, own.map(_.key).orElse(consumer)))
       }
     walk(plan, None).take(MostNodes).toList

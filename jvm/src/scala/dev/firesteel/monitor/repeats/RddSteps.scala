@@ -17,19 +17,20 @@ private[firesteel] final class RddSteps {
   def keysOf(rdd: Int): Seq[String] = s"rdd $rdd" +: foldedIn(rdd).toList.flatten.map(_._1)
 
   /** The stage's own RDD comes first. `filled` are the caches that it had to compute. */
-  def of(stage: Seq[RDDInfo], filled: Set[Int]): Seq[Step] = {
+  def of(stage: Seq[RDDInfo], filled: Set[Int]): Seq[LineageStep] = {
     val byId = stage.map(info => info.id -> info).toMap
-    val (steps, visited) = (mutable.ListBuffer.empty[Step], mutable.Set.empty[Int])
+    val (steps, visited) = (mutable.ListBuffer.empty[LineageStep], mutable.Set.empty[Int])
     val pending = mutable.Queue(stage.take(1).map(_ -> Option.empty[String]): _*)
     while (pending.nonEmpty) {
       val (info, consumer) = pending.dequeue()
       if (!info.storageLevel.isValid || filled(info.id)) {
         val parents = info.parentIds.flatMap(byId.get)
         val own = foldedIn(info.id) match {
-          case Some(python) => python.map { case (key, site) => Step(key, None, "Python RDD", Some(site)) }
+          case Some(python) => python.map { case (key, site) => LineageStep(key, None, "Python RDD", Some(site)) }
           // A source or a shuffle is stored already. So is what the same call makes of it, as `textFile` does.
           case None if parents.forall(_.callSite == info.callSite) && info.name != "PythonRDD" => Nil
-          case None => Seq(Step(s"rdd ${info.id}", None, s"${info.name}[${info.id}]", CallSites.in(info.callSite)))
+          case None =>
+            Seq(LineageStep(s"rdd ${info.id}", None, s"${info.name}[${info.id}]", CallSites.in(info.callSite)))
         }
         val consumers = consumer +: own.map(step => Some(step.key))
         steps ++= own.zip(consumers).map { case (step, next) => step.copy(consumer = next) }

@@ -3,10 +3,15 @@ package dev.firesteel.monitor.repeats
 import dev.firesteel.util.LruMap
 
 /** A result that takes work to compute, and the next such result that was made from it. */
-private[firesteel] final case class Step(key: String, consumer: Option[String], name: String, site: Option[String])
+private[firesteel] final case class LineageStep(
+    key: String,
+    consumer: Option[String],
+    name: String,
+    site: Option[String]
+)
 
 /** `seconds` is an upper bound: the cheapest of the runs that included it, for each run but one. */
-private[firesteel] final case class Repeat(step: Step, runs: Int, seconds: Double)
+private[firesteel] final case class Repeat(step: LineageStep, runs: Int, seconds: Double)
 
 /** Counts how often uncached results are computed. */
 private[firesteel] final class RepeatCounter {
@@ -15,7 +20,7 @@ private[firesteel] final class RepeatCounter {
   private val seen = new LruMap[String, Seen](10000)
 
   /** `share` is the part of the partitions that was computed. */
-  def observe(steps: Seq[Step], share: Double, seconds: Double): Unit = synchronized {
+  def observe(steps: Seq[LineageStep], share: Double, seconds: Double): Unit = synchronized {
     for ((key, routes) <- steps.groupBy(_.key)) {
       val before = seen.getOrDefault(key, Seen(routes.head, 0, Double.MaxValue, Nil, isCached = false))
       val consumers = (before.consumers ++ routes.flatMap(_.consumer)).distinct.take(8)
@@ -44,5 +49,11 @@ private[firesteel] final class RepeatCounter {
 }
 
 private object RepeatCounter {
-  private final case class Seen(step: Step, runs: Double, cheapest: Double, consumers: List[String], isCached: Boolean)
+  private final case class Seen(
+      step: LineageStep,
+      runs: Double,
+      cheapest: Double,
+      consumers: List[String],
+      isCached: Boolean
+  )
 }

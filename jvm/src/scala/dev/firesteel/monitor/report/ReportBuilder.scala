@@ -5,7 +5,7 @@ import dev.firesteel.monitor.ledger.{BlockInventory, CacheRow, FallbackTotals, L
 import dev.firesteel.monitor.repeats.RepeatCounter
 import org.apache.spark.SparkConf
 
-/** Makes reports. It holds no lock while it does, so nothing waits for one but its caller. */
+/** Makes reports. It takes the ledger's lock only for a moment, when a cached DataFrame has come or gone. */
 private[firesteel] final class ReportBuilder(
     conf: SparkConf,
     ledger: Ledger,

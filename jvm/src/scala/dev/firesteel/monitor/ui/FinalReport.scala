@@ -21,7 +21,7 @@ private[firesteel] object FinalReport {
       }
       for (
         (suffix, text) <- Seq(
-          "json" -> new ReportForms(report).json,
+          "json" -> new ReportFormats(report).json,
           "html" -> ReportPage.standalone(report, spark.appName)
         )
       ) {

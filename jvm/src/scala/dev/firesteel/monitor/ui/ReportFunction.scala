@@ -7,7 +7,9 @@ import org.apache.spark.SparkContext
 import org.apache.spark.sql.SparkSession
 import org.apache.spark.sql.catalyst.expressions.codegen.CodegenFallback
 import org.apache.spark.sql.catalyst.expressions.{Expression, ExpressionInfo, LeafExpression}
+import org.apache.spark.sql.catalyst.rules.Rule
 import org.apache.spark.sql.catalyst.{FunctionIdentifier, InternalRow}
+import org.apache.spark.sql.execution.SparkPlan
 import org.apache.spark.sql.types.{DataType, StringType}
 import org.apache.spark.unsafe.types.UTF8String
 
@@ -26,14 +28,30 @@ private[firesteel] final class ReportFunction(report: (SparkContext, Boolean) =>
     val values = arguments.map(argument => String.valueOf(argument.eval(null)).toLowerCase(Locale.ROOT))
     val render = Formats.getOrElse(values.headOption.getOrElse("json"), refuse())
     val spark = SparkSession.active.sparkContext
-    ReportCall(new LazyText(() => render(new ReportForms(report(spark, values.lift(1).contains("true"))))))
+    ReportCall(new LazyText(() => render(new ReportFormats(report(spark, values.lift(1).contains("true"))))))
   }
 }
 
-private object ReportFunction {
-  val Name = "firesteel_report"
+private[firesteel] object ReportFunction {
+  private[ui] val Name = "firesteel_report"
   private val Formats =
-    Map[String, ReportForms => String]("json" -> (_.json), "text" -> (_.text), "html" -> (_.html), "python" -> (_.all))
+    Map[String, ReportFormats => String](
+      "json" -> (_.json),
+      "text" -> (_.text),
+      "html" -> (_.html),
+      "python" -> (_.all)
+    )
+
+  /** Makes a report that the optimizer did not fold. Or else the scheduler's thread would, as it serializes a task. */
+  object MakeBeforeExecution extends Rule[SparkPlan] {
+    override def apply(plan: SparkPlan): SparkPlan = {
+      for (operator <- plan; expression <- operator.expressions; part <- expression) part match {
+        case ReportCall(report) => report.text
+        case _ =>
+      }
+      plan
+    }
+  }
 }
 
 /** Spark builds a function's expression under its catalog's lock, which other queries wait for. So the report is made

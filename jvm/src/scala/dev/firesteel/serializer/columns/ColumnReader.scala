@@ -1,6 +1,6 @@
 package dev.firesteel.serializer.columns
 
-import dev.firesteel.ffi.{ColumnGroup, EncodedColumns}
+import dev.firesteel.ffi.{EncodedColumns, FlatColumnGroup}
 import dev.firesteel.format.{ByteReader, Frame}
 import dev.firesteel.serializer.core.{Lane, ReadContext}
 import dev.firesteel.serializer.types.{BuiltinSerializers, ConstantSerializer}
@@ -17,7 +17,7 @@ private[firesteel] final class ColumnReader(context: ReadContext, val schema: Ar
     nodes
   }
 
-  private val group = new ColumnGroup(nodes.flatMap(_.columns).filter(_ != null))
+  private val group = new FlatColumnGroup(nodes.flatMap(_.columns).filter(_ != null))
 
   private val root = nodes(0)
 

@@ -8,9 +8,9 @@ import scala.util.control.NonFatal
 import dev.firesteel.ffi.{
   BlobColumn,
   ByteColumn,
-  ColumnGroup,
   DoubleColumn,
   FlatColumn,
+  FlatColumnGroup,
   FloatColumn,
   IntColumn,
   LongColumn,
@@ -67,12 +67,12 @@ private[firesteel] final class ColumnWriter(val context: WriteContext) {
 
   private val nodes = new ArrayBuffer[ColumnSink]
   private val firstOfSerializer = new IdentityHashMap[TypeSerializer, ColumnSink]
-  private var layout: Option[(Array[Byte], ColumnGroup)] = None
+  private var layout: Option[(Array[Byte], FlatColumnGroup)] = None
 
   val root: LaneSink = add(BuiltinSerializers.root, 0)
 
   /** The stored form of the tree, and all its columns. */
-  def schemaAndColumns: (Array[Byte], ColumnGroup) = layout.getOrElse {
+  def schemaAndColumns: (Array[Byte], FlatColumnGroup) = layout.getOrElse {
     val schema = new ByteWriter(256)
     schema.count(nodes.size)
     nodes.foreach(node => schema.sized(node.serializer.descriptor.bytes))
@@ -80,7 +80,7 @@ private[firesteel] final class ColumnWriter(val context: WriteContext) {
       schema.count(variants.length)
       variants.foreach(variant => schema.count(variant.index))
     }
-    layout = Some(schema.toArray -> new ColumnGroup(nodes.flatMap(_.columns).filter(_ != null).toArray))
+    layout = Some(schema.toArray -> new FlatColumnGroup(nodes.flatMap(_.columns).filter(_ != null).toArray))
     layout.get
   }
 

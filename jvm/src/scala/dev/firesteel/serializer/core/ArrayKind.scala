@@ -1,6 +1,6 @@
 package dev.firesteel.serializer.core
 
-import java.lang.reflect.{Array => Arrays}
+import java.util.function.IntFunction
 
 import dev.firesteel.ffi.{BlobColumn, ByteColumn, FlatColumn, IntColumn}
 import org.apache.spark.unsafe.Platform._
@@ -10,18 +10,12 @@ private[firesteel] final class ArrayKind private (
     val id: Int,
     val element: Class[_],
     val elementBytes: Int,
-    val baseOffset: Long
+    val baseOffset: Long,
+    factory: IntFunction[AnyRef]
 ) {
   val laneKind: Lane.Kind = if (element == classOf[Byte]) Lane.Blobs else Lane.kindOf(element)
 
-  def create(length: Int): AnyRef = id match {
-    case 0 => new Array[Byte](length)
-    case 1 => new Array[Int](length)
-    case 2 => new Array[Long](length)
-    case 3 => new Array[Float](length)
-    case 4 => new Array[Double](length)
-    case _ => Arrays.newInstance(element, length)
-  }
+  def create(length: Int): AnyRef = factory(length)
 
   def put(array: AnyRef, from: Int, length: Int, column: FlatColumn): Unit = array match {
     case bytes: Array[Byte] => column.asInstanceOf[BlobColumn].add(bytes, from, length)
@@ -51,17 +45,17 @@ private[firesteel] final class ArrayKind private (
 
 private[firesteel] object ArrayKind {
 
-  /** In the order of their stored ids. */
-  val all: IndexedSeq[ArrayKind] = Vector[(Class[_], Int, Int)](
-    (classOf[Byte], 1, BYTE_ARRAY_OFFSET),
-    (classOf[Int], 4, INT_ARRAY_OFFSET),
-    (classOf[Long], 8, LONG_ARRAY_OFFSET),
-    (classOf[Float], 4, FLOAT_ARRAY_OFFSET),
-    (classOf[Double], 8, DOUBLE_ARRAY_OFFSET),
-    (classOf[Boolean], 1, BOOLEAN_ARRAY_OFFSET),
-    (classOf[Short], 2, SHORT_ARRAY_OFFSET),
-    (classOf[Char], 2, SHORT_ARRAY_OFFSET)
-  ).zipWithIndex.map { case ((element, bytes, offset), id) => new ArrayKind(id, element, bytes, offset.toLong) }
+  /** Each is at the place of its id, which is stored. */
+  val all: IndexedSeq[ArrayKind] = Vector(
+    new ArrayKind(0, classOf[Byte], 1, BYTE_ARRAY_OFFSET.toLong, new Array[Byte](_)),
+    new ArrayKind(1, classOf[Int], 4, INT_ARRAY_OFFSET.toLong, new Array[Int](_)),
+    new ArrayKind(2, classOf[Long], 8, LONG_ARRAY_OFFSET.toLong, new Array[Long](_)),
+    new ArrayKind(3, classOf[Float], 4, FLOAT_ARRAY_OFFSET.toLong, new Array[Float](_)),
+    new ArrayKind(4, classOf[Double], 8, DOUBLE_ARRAY_OFFSET.toLong, new Array[Double](_)),
+    new ArrayKind(5, classOf[Boolean], 1, BOOLEAN_ARRAY_OFFSET.toLong, new Array[Boolean](_)),
+    new ArrayKind(6, classOf[Short], 2, SHORT_ARRAY_OFFSET.toLong, new Array[Short](_)),
+    new ArrayKind(7, classOf[Char], 2, SHORT_ARRAY_OFFSET.toLong, new Array[Char](_))
+  )
 
   /** An array this large travels ahead of its record in pieces, so no buffer has to hold it. */
   final val DetachedBytes = 1 << 20

@@ -28,19 +28,19 @@ private[firesteel] final class SeenObjects {
     }
   }
 
-  def opened(value: AnyRef, ordinal: Int, tracking: Tracking): Unit =
+  def opened(value: AnyRef, ordinal: Int, tracking: ReferenceTracking): Unit =
     if (!tracking.isBuilt) add(value, ordinal)
-    else if (tracking eq Tracking.BuiltMutable) add(value, Unfinished)
+    else if (tracking eq ReferenceTracking.BuiltMutable) add(value, Unfinished)
 
-  def closed(value: AnyRef, ordinal: Int, tracking: Tracking, objects: Int): Unit = tracking match {
-    case Tracking.Value =>
+  def closed(value: AnyRef, ordinal: Int, tracking: ReferenceTracking, objects: Int): Unit = tracking match {
+    case ReferenceTracking.Value =>
       if (objects < LargeValue && size > 0 && (few(size - 1) eq value)) {
         size -= 1
         few(size) = null
       }
-    case Tracking.BuiltValue => if (objects >= LargeValue) add(value, ordinal)
-    case Tracking.BuiltIdentity => add(value, ordinal)
-    case Tracking.BuiltMutable =>
+    case ReferenceTracking.BuiltValue => if (objects >= LargeValue) add(value, ordinal)
+    case ReferenceTracking.BuiltIdentity => add(value, ordinal)
+    case ReferenceTracking.BuiltMutable =>
       forget(value)
       add(value, ordinal)
     case _ =>

@@ -9,7 +9,7 @@ package dev.firesteel.serializer.core
   */
 private[firesteel] abstract class TypeSerializer(
     final val descriptor: Descriptor,
-    final val tracking: Tracking,
+    final val tracking: ReferenceTracking,
     final val lanes: Array[Lane]
 ) {
 
@@ -19,7 +19,7 @@ private[firesteel] abstract class TypeSerializer(
     case _ => -1
   }
 
-  final val isLeaf: Boolean = tracking == Tracking.Leaf
+  final val isLeaf: Boolean = tracking == ReferenceTracking.Leaf
 
   def write(sink: LaneSink, value: AnyRef): Unit
   def read(source: LaneSource): AnyRef

@@ -1,11 +1,19 @@
 package dev.firesteel.serializer.fallback
 
-import dev.firesteel.serializer.core.{Descriptor, Lane, LaneSink, LaneSource, Strategy, Tracking, TypeSerializer}
+import dev.firesteel.serializer.core.{
+  Descriptor,
+  Lane,
+  LaneSink,
+  LaneSource,
+  ReferenceTracking,
+  Strategy,
+  TypeSerializer
+}
 import dev.firesteel.serializer.types.JavaStreams
 
 /** For what no other path can write. It shares nothing with the rest of a record. */
 private[serializer] final class JavaTypeSerializer(cls: Class[_])
-    extends TypeSerializer(Descriptor(Strategy.Java, cls), Tracking.Identity, Lane.of(Lane.Blobs)) {
+    extends TypeSerializer(Descriptor(Strategy.Java, cls), ReferenceTracking.Identity, Lane.of(Lane.Blobs)) {
 
   override def write(sink: LaneSink, value: AnyRef): Unit = {
     sink.putBlob(0, JavaStreams.write(value, sink.context.classes))

@@ -1,13 +1,21 @@
 package dev.firesteel.serializer.fallback
 
-import dev.firesteel.serializer.core.{Descriptor, Lane, LaneSink, LaneSource, Strategy, Tracking, TypeSerializer}
+import dev.firesteel.serializer.core.{
+  Descriptor,
+  Lane,
+  LaneSink,
+  LaneSource,
+  ReferenceTracking,
+  Strategy,
+  TypeSerializer
+}
 import dev.firesteel.serializer.reflect.SerializationHooks
 
 /** An object that Kryo writes, with all that its serializer reaches, as one blob. Its left-out fields may follow. */
 private[firesteel] final class KryoTypeSerializer(strategy: Strategy, cls: Class[_])
     extends TypeSerializer(
       Descriptor(strategy, cls),
-      Tracking.Identity,
+      ReferenceTracking.Identity,
       if (strategy == Strategy.Kryo) Lane.of(Lane.Blobs, Lane.Objects) else Lane.of(Lane.Blobs)
     ) {
   private[this] val sharesObjects = strategy == Strategy.Kryo

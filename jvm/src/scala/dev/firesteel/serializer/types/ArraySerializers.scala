@@ -10,13 +10,13 @@ import dev.firesteel.serializer.core.{
   Lane,
   LaneSink,
   LaneSource,
-  Tracking,
+  ReferenceTracking,
   TypeSerializer
 }
 
 /** The count is the array's length (0 for bytes, whose blob has its own), or ~n for detached n. */
 private[firesteel] final class PrimitiveArraySerializer(id: Descriptor, kind: ArrayKind)
-    extends TypeSerializer(id, Tracking.Identity, Lane.of(Lane.Counts, kind.laneKind)) {
+    extends TypeSerializer(id, ReferenceTracking.Identity, Lane.of(Lane.Counts, kind.laneKind)) {
 
   override def write(sink: LaneSink, array: AnyRef): Unit = {
     val length = Arrays.getLength(array)
@@ -42,7 +42,7 @@ private[firesteel] final class PrimitiveArraySerializer(id: Descriptor, kind: Ar
 }
 
 private[firesteel] final class ObjectArraySerializer(id: Descriptor, element: Class[_])
-    extends TypeSerializer(id, Tracking.Identity, Lane.of(Lane.Counts, Lane.Objects)) {
+    extends TypeSerializer(id, ReferenceTracking.Identity, Lane.of(Lane.Counts, Lane.Objects)) {
 
   override def write(sink: LaneSink, value: AnyRef): Unit = {
     val array = value.asInstanceOf[Array[AnyRef]]

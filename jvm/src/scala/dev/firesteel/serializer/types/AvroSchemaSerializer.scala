@@ -2,12 +2,12 @@ package dev.firesteel.serializer.types
 
 import java.util.concurrent.ConcurrentHashMap
 
-import dev.firesteel.serializer.core.{Descriptor, Lane, LaneSink, LaneSource, Tracking, TypeSerializer}
+import dev.firesteel.serializer.core.{Descriptor, Lane, LaneSink, LaneSource, ReferenceTracking, TypeSerializer}
 import org.apache.avro.Schema
 
 /** An Avro schema as its JSON. Both directions are slow, and a shuffle repeats them for each record. */
 private[firesteel] final class AvroSchemaSerializer(id: Descriptor)
-    extends TypeSerializer(id, Tracking.Leaf, Lane.of(Lane.Strings)) {
+    extends TypeSerializer(id, ReferenceTracking.Leaf, Lane.of(Lane.Strings)) {
   private[this] val printed = new ConcurrentHashMap[AvroSchemaSerializer.Same, String]
   private[this] val parsed = new ConcurrentHashMap[String, Schema]
 

@@ -5,7 +5,15 @@ import java.{lang => jl, util => ju}
 import scala.collection.{immutable, mutable}
 
 import dev.firesteel.format.Frame
-import dev.firesteel.serializer.core.{ArrayKind, Descriptor, Lane, LaneSink, LaneSource, Tracking, TypeSerializer}
+import dev.firesteel.serializer.core.{
+  ArrayKind,
+  Descriptor,
+  Lane,
+  LaneSink,
+  LaneSource,
+  ReferenceTracking,
+  TypeSerializer
+}
 
 /** Serializers that a stream names by a small number. Those numbers are stored: only ever append. */
 private[firesteel] object BuiltinSerializers {
@@ -34,12 +42,12 @@ private[firesteel] object BuiltinSerializers {
 
   private val stream = new Entry(
     _ => false,
-    new TypeSerializer(_, Tracking.Leaf, Lane.of(Lane.Objects, Lane.Objects)) {
+    new TypeSerializer(_, ReferenceTracking.Leaf, Lane.of(Lane.Objects, Lane.Objects)) {
       override def write(sink: LaneSink, value: AnyRef) = throw new UnsupportedOperationException
       override def read(source: LaneSource) = throw Frame.damaged("a value claims to be the stream's root")
     }
   )
-  private val replaced = new Entry(_ => false, new ReplacedSerializer(_, Tracking.BuiltIdentity, null, null))
+  private val replaced = new Entry(_ => false, new ReplacedSerializer(_, ReferenceTracking.BuiltIdentity, null, null))
   private val constant = new Entry(_ => false, new ConstantSerializer(_, null))
 
   private val entries: Vector[Entry] = Vector(

@@ -4,7 +4,15 @@ import java.{util => ju}
 
 import scala.collection.mutable
 
-import dev.firesteel.serializer.core.{BulkLaneSource, Descriptor, Lane, LaneSink, LaneSource, Tracking, TypeSerializer}
+import dev.firesteel.serializer.core.{
+  BulkLaneSource,
+  Descriptor,
+  Lane,
+  LaneSink,
+  LaneSource,
+  ReferenceTracking,
+  TypeSerializer
+}
 
 /** Collections as a size and their items, rebuilt through their public interfaces.
   *
@@ -17,7 +25,7 @@ private[firesteel] object CollectionSerializers {
   private def itemLanes = Lane.of(Counts, Objects)
   private def entryLanes = Lane.of(Counts, Objects, Objects)
 
-  final class ListSerializer(id: Descriptor) extends TypeSerializer(id, Tracking.BuiltValue, itemLanes) {
+  final class ListSerializer(id: Descriptor) extends TypeSerializer(id, ReferenceTracking.BuiltValue, itemLanes) {
     override def write(sink: LaneSink, value: AnyRef): Unit = {
       var rest = value.asInstanceOf[List[AnyRef]]
       sink.putCount(0, rest.length)
@@ -57,7 +65,7 @@ private[firesteel] object CollectionSerializers {
   }
 
   /** A collection filled through a `B`: a builder, or the collection itself if that is mutable. */
-  abstract class Filled[B <: AnyRef](id: Descriptor, watched: Tracking, parts: Array[Lane])
+  abstract class Filled[B <: AnyRef](id: Descriptor, watched: ReferenceTracking, parts: Array[Lane])
       extends TypeSerializer(id, watched, parts) {
     protected def sizeOf(collection: AnyRef): Int
 
@@ -80,7 +88,7 @@ private[firesteel] object CollectionSerializers {
     final override def read(source: LaneSource): AnyRef = {
       var left = source.getSize(0, 1)
       val builder = begin(left)
-      if (tracking == Tracking.Identity) source.created(builder)
+      if (tracking == ReferenceTracking.Identity) source.created(builder)
       if (source.context.linked && HashTables.isOne(builder)) fillInCycle(source, builder, left)
       else
         while (left > 0) {
@@ -134,7 +142,8 @@ private[firesteel] object CollectionSerializers {
     private def isMap = lanes.length == 3
   }
 
-  abstract class ScalaItems[B <: AnyRef](id: Descriptor, watched: Tracking) extends Filled[B](id, watched, itemLanes) {
+  abstract class ScalaItems[B <: AnyRef](id: Descriptor, watched: ReferenceTracking)
+      extends Filled[B](id, watched, itemLanes) {
     override protected def sizeOf(collection: AnyRef): Int = collection.asInstanceOf[Iterable[_]].size
 
     override protected def putItems(sink: LaneSink, collection: AnyRef): Int = {
@@ -148,7 +157,7 @@ private[firesteel] object CollectionSerializers {
     }
   }
 
-  abstract class ScalaEntries[B <: AnyRef](id: Descriptor, watched: Tracking)
+  abstract class ScalaEntries[B <: AnyRef](id: Descriptor, watched: ReferenceTracking)
       extends Filled[B](id, watched, entryLanes) {
     override protected def sizeOf(map: AnyRef): Int = map.asInstanceOf[Iterable[_]].size
 
@@ -169,40 +178,40 @@ private[firesteel] object CollectionSerializers {
   private type EntryBuilder = mutable.Builder[(AnyRef, AnyRef), AnyRef]
 
   def immutableItems(create: => ItemBuilder)(id: Descriptor): TypeSerializer =
-    new ScalaItems[ItemBuilder](id, Tracking.BuiltValue) {
+    new ScalaItems[ItemBuilder](id, ReferenceTracking.BuiltValue) {
       override protected def begin(size: Int) = create
       override protected def add(builder: ItemBuilder, item: AnyRef, value: AnyRef) = builder += item
       override protected def finish(builder: ItemBuilder) = builder.result()
     }
 
   def immutableEntries(create: => EntryBuilder)(id: Descriptor): TypeSerializer =
-    new ScalaEntries[EntryBuilder](id, Tracking.BuiltValue) {
+    new ScalaEntries[EntryBuilder](id, ReferenceTracking.BuiltValue) {
       override protected def begin(size: Int) = create
       override protected def add(builder: EntryBuilder, item: AnyRef, value: AnyRef) = builder += item -> value
       override protected def finish(builder: EntryBuilder) = builder.result()
     }
 
   def buffer(create: Int => mutable.Buffer[AnyRef])(id: Descriptor): TypeSerializer =
-    new ScalaItems[mutable.Buffer[AnyRef]](id, Tracking.Identity) {
+    new ScalaItems[mutable.Buffer[AnyRef]](id, ReferenceTracking.Identity) {
       override protected def begin(size: Int) = create(size)
       override protected def add(buffer: mutable.Buffer[AnyRef], item: AnyRef, value: AnyRef) = buffer += item
     }
 
   def mutableSet(create: => mutable.Set[AnyRef])(id: Descriptor): TypeSerializer =
-    new ScalaItems[mutable.Set[AnyRef]](id, Tracking.Identity) {
+    new ScalaItems[mutable.Set[AnyRef]](id, ReferenceTracking.Identity) {
       override protected def begin(size: Int) = create
       override protected def add(set: mutable.Set[AnyRef], item: AnyRef, value: AnyRef) = set += item
     }
 
   def mutableMap(create: => mutable.Map[AnyRef, AnyRef])(id: Descriptor): TypeSerializer =
-    new ScalaEntries[mutable.Map[AnyRef, AnyRef]](id, Tracking.Identity) {
+    new ScalaEntries[mutable.Map[AnyRef, AnyRef]](id, ReferenceTracking.Identity) {
       override protected def begin(size: Int) = create
       override protected def add(map: mutable.Map[AnyRef, AnyRef], item: AnyRef, value: AnyRef) =
         map.update(item, value)
     }
 
   def javaItems(create: Int => ju.Collection[AnyRef])(id: Descriptor): TypeSerializer =
-    new Filled[ju.Collection[AnyRef]](id, Tracking.Identity, itemLanes) {
+    new Filled[ju.Collection[AnyRef]](id, ReferenceTracking.Identity, itemLanes) {
       override protected def sizeOf(collection: AnyRef) = collection.asInstanceOf[ju.Collection[_]].size
       override protected def begin(size: Int) = create(size)
       override protected def add(collection: ju.Collection[AnyRef], item: AnyRef, value: AnyRef) = collection.add(item)
@@ -218,7 +227,7 @@ private[firesteel] object CollectionSerializers {
     }
 
   def javaMap(create: Int => ju.Map[AnyRef, AnyRef])(id: Descriptor): TypeSerializer =
-    new Filled[ju.Map[AnyRef, AnyRef]](id, Tracking.Identity, entryLanes) {
+    new Filled[ju.Map[AnyRef, AnyRef]](id, ReferenceTracking.Identity, entryLanes) {
       override protected def sizeOf(map: AnyRef) = map.asInstanceOf[ju.Map[_, _]].size
       override protected def begin(size: Int) = create(size)
       override protected def add(map: ju.Map[AnyRef, AnyRef], item: AnyRef, value: AnyRef) = map.put(item, value)

@@ -7,7 +7,7 @@ import java.lang.reflect.{Field, Modifier}
 import scala.util.Try
 
 import dev.firesteel.ffi.Jdk
-import dev.firesteel.serializer.core.{Descriptor, Lane, Strategy, Tracking, TypeSerializer}
+import dev.firesteel.serializer.core.{Descriptor, Lane, ReferenceTracking, Strategy, TypeSerializer}
 import dev.firesteel.serializer.reflect.ClassFields.{inStoredOrder, instanceFields, isTransient, lineage}
 import dev.firesteel.serializer.reflect.{Constructors, TryReflection}
 
@@ -34,7 +34,7 @@ private[firesteel] object FieldSerializers {
 
   def plain(cls: Class[_], id: Option[Descriptor]): TypeSerializer = {
     val fields = storedFields(cls)
-    val tracking = if (isValue(cls, fields)) leafOr(Tracking.Value, fields) else Tracking.Identity
+    val tracking = if (isValue(cls, fields)) leafOr(ReferenceTracking.Value, fields) else ReferenceTracking.Identity
     val descriptor = id.getOrElse(describe(Strategy.Fields, cls, fields))
     if (fields.size > SerializerGenerator.MaxLanes) {
       val create = Constructors.forFields(cls).getOrElse(() => Jdk.allocate(cls))
@@ -60,7 +60,7 @@ private[firesteel] object FieldSerializers {
     }
     val constructor = cls.getDeclaredConstructor(fields.map(_.getType): _*)
     constructor.setAccessible(true)
-    val (id, tracking) = (describe(Strategy.Record, cls, fields), leafOr(Tracking.BuiltValue, fields))
+    val (id, tracking) = (describe(Strategy.Record, cls, fields), leafOr(ReferenceTracking.BuiltValue, fields))
     if (fields.size > SerializerGenerator.MaxArguments)
       WideSerializers.constructed(id, tracking, lanes(fields), fields, constructor)
     else
@@ -87,8 +87,8 @@ private[firesteel] object FieldSerializers {
     fields.forall(field => Modifier.isFinal(field.getModifiers)) &&
       TryReflection(cls.getMethod("equals", classOf[AnyRef])).exists(_.getDeclaringClass != classOf[AnyRef])
 
-  private def leafOr(tracking: Tracking, fields: Seq[Field]) =
-    if (fields.forall(field => Lane.kindOf(field.getType) != Lane.Objects)) Tracking.Leaf else tracking
+  private def leafOr(tracking: ReferenceTracking, fields: Seq[Field]) =
+    if (fields.forall(field => Lane.kindOf(field.getType) != Lane.Objects)) ReferenceTracking.Leaf else tracking
 
   private def creator(cls: Class[_]): MethodHandle = Constructors.forFields(cls) match {
     case Some(create) => lookup.findVirtual(classOf[() => _], "apply", methodType(classOf[AnyRef])).bindTo(create)

@@ -3,7 +3,15 @@ package dev.firesteel.serializer.types
 import java.io.Externalizable
 
 import dev.firesteel.ffi.Jdk
-import dev.firesteel.serializer.core.{Descriptor, Lane, LaneSink, LaneSource, Strategy, Tracking, TypeSerializer}
+import dev.firesteel.serializer.core.{
+  Descriptor,
+  Lane,
+  LaneSink,
+  LaneSource,
+  ReferenceTracking,
+  Strategy,
+  TypeSerializer
+}
 import dev.firesteel.serializer.reflect.{Constructors, SerializationHooks}
 
 /** What a hook writes is a script of these steps. */
@@ -48,7 +56,7 @@ private[firesteel] object HookSerializers {
     val fields = stored.flatMap(_.fields).map(field => Lane(field.name, Lane.kindOf(field.cls)))
     val id = Descriptor.Named(Strategy.Hooked, cls.getName, shape.toSeq)
     // Plain loops, since each level of a deep object costs stack, of which Java's own streams need little.
-    new TypeSerializer(id, Tracking.Identity, HookScript.lanes("writeObject") ++ fields) {
+    new TypeSerializer(id, ReferenceTracking.Identity, HookScript.lanes("writeObject") ++ fields) {
       private[this] val create = Constructors.forHooks(cls, hooks)
 
       override def write(sink: LaneSink, value: AnyRef): Unit = {
@@ -76,7 +84,11 @@ private[firesteel] object HookSerializers {
   }
 
   def externalizable(cls: Class[_]): TypeSerializer =
-    new TypeSerializer(Descriptor(Strategy.External, cls), Tracking.Identity, HookScript.lanes("writeExternal")) {
+    new TypeSerializer(
+      Descriptor(Strategy.External, cls),
+      ReferenceTracking.Identity,
+      HookScript.lanes("writeExternal")
+    ) {
       private[this] val constructor = SerializationHooks.of(cls).externalConstructor
       private[this] val leftOut = SerializationHooks.of(cls).leftOutByExternal
 

@@ -13,8 +13,8 @@ import dev.firesteel.serializer.core.{
   Lane,
   LaneSink,
   LaneSource,
+  ReferenceTracking,
   StreamClasses,
-  Tracking,
   TypeSerializer
 }
 import dev.firesteel.serializer.reflect.{ClassBytecode, PrivateLookups, SerializationHooks}
@@ -64,7 +64,7 @@ private[firesteel] object LazyCollections {
 
   /** The lanes are the number of items, the items, and an endless rest as Java serialization writes it, or nothing. */
   def stream(id: Descriptor): TypeSerializer =
-    new TypeSerializer(id, Tracking.BuiltValue, Lane.of(Counts, Objects, Blobs)) {
+    new TypeSerializer(id, ReferenceTracking.BuiltValue, Lane.of(Counts, Objects, Blobs)) {
       override def write(sink: LaneSink, value: AnyRef): Unit = {
         val first = value.asInstanceOf[Cell]
         val (count, rest) = split(first, sink.context.classes)

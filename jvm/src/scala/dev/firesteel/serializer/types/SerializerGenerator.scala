@@ -3,7 +3,15 @@ package dev.firesteel.serializer.types
 import java.lang.invoke.MethodType.methodType
 import java.lang.invoke.{MethodHandle, MethodHandles, MethodType}
 
-import dev.firesteel.serializer.core.{BulkLaneSource, Descriptor, Lane, LaneSink, LaneSource, Tracking, TypeSerializer}
+import dev.firesteel.serializer.core.{
+  BulkLaneSource,
+  Descriptor,
+  Lane,
+  LaneSink,
+  LaneSource,
+  ReferenceTracking,
+  TypeSerializer
+}
 import org.apache.xbean.asm9.Opcodes._
 import org.apache.xbean.asm9.{ClassWriter, Label, MethodVisitor, Type}
 
@@ -24,7 +32,7 @@ private[firesteel] object SerializerGenerator {
   /** For an object that is created first, and then has each field set. */
   def filled(
       id: Descriptor,
-      tracking: Tracking,
+      tracking: ReferenceTracking,
       lanes: Array[Lane],
       getters: Seq[MethodHandle],
       create: MethodHandle,
@@ -32,7 +40,7 @@ private[firesteel] object SerializerGenerator {
   ): TypeSerializer = generate(id, tracking, lanes, getters) { code =>
     code.invoke(create, methodType(Obj))(())
     code.method.visitVarInsn(ASTORE, Created)
-    if (tracking != Tracking.Leaf && !code.inBulk) {
+    if (tracking != ReferenceTracking.Leaf && !code.inBulk) {
       code.load(1, Created)
       code.call(classOf[LaneSource], "created", methodType(Void.TYPE, Obj))
     }
@@ -48,7 +56,7 @@ private[firesteel] object SerializerGenerator {
   /** For an object whose constructor takes every field. */
   def constructed(
       id: Descriptor,
-      tracking: Tracking,
+      tracking: ReferenceTracking,
       lanes: Array[Lane],
       getters: Seq[MethodHandle],
       constructor: MethodHandle
@@ -62,7 +70,7 @@ private[firesteel] object SerializerGenerator {
   private val Objects: Class[_] = classOf[Array[AnyRef]]
   private val Name = "dev/firesteel/generated/FieldSerializer"
   private val Handle = Type.getDescriptor(classOf[MethodHandle])
-  private val Constructor = methodType(Void.TYPE, classOf[Descriptor], classOf[Tracking], classOf[Array[Lane]])
+  private val Constructor = methodType(Void.TYPE, classOf[Descriptor], classOf[ReferenceTracking], classOf[Array[Lane]])
 
   /** Past this the loop would be too long for the JIT to compile. */
   private final val MaxBulkLanes = 200
@@ -86,7 +94,7 @@ private[firesteel] object SerializerGenerator {
     case _ => Obj
   }
 
-  private def generate(id: Descriptor, tracking: Tracking, lanes: Array[Lane], getters: Seq[MethodHandle])(
+  private def generate(id: Descriptor, tracking: ReferenceTracking, lanes: Array[Lane], getters: Seq[MethodHandle])(
       read: Code => Unit
   ): TypeSerializer = {
     val writer = new ClassWriter(ClassWriter.COMPUTE_FRAMES)

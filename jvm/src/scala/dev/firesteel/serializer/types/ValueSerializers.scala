@@ -13,8 +13,8 @@ import dev.firesteel.serializer.core.{
   Lane,
   LaneSink,
   LaneSource,
+  ReferenceTracking,
   Strategy,
-  Tracking,
   TypeSerializer
 }
 
@@ -22,13 +22,13 @@ import dev.firesteel.serializer.core.{
 private[firesteel] object ValueSerializers {
   import Lane._
 
-  abstract class Typed[T <: AnyRef](id: Descriptor, watched: Tracking, laneKinds: Lane.Kind*)
+  abstract class Typed[T <: AnyRef](id: Descriptor, watched: ReferenceTracking, laneKinds: Lane.Kind*)
       extends TypeSerializer(id, watched, Lane.of(laneKinds: _*)) {
     protected def put(sink: LaneSink, value: T): Unit
     final override def write(sink: LaneSink, value: AnyRef): Unit = put(sink, value.asInstanceOf[T])
   }
 
-  final class StringSerializer(id: Descriptor) extends TypeSerializer(id, Tracking.Leaf, Lane.of(Strings)) {
+  final class StringSerializer(id: Descriptor) extends TypeSerializer(id, ReferenceTracking.Leaf, Lane.of(Strings)) {
     override def write(sink: LaneSink, value: AnyRef): Unit = sink.putString(0, value.asInstanceOf[String])
     override def read(source: LaneSource): AnyRef = source.getString(0)
     override def readMany(source: BulkLaneSource, count: Int): Array[AnyRef] = source.getStrings(0, count)
@@ -38,19 +38,19 @@ private[firesteel] object ValueSerializers {
     val lookup = MethodHandles.publicLookup
     val unbox = lookup.findVirtual(box, primitive.getName + "Value", methodType(primitive))
     val valueOf = lookup.findStatic(box, "valueOf", methodType(box, primitive))
-    SerializerGenerator.constructed(id, Tracking.Leaf, Lane.of(Lane.kindOf(primitive)), Seq(unbox), valueOf)
+    SerializerGenerator.constructed(id, ReferenceTracking.Leaf, Lane.of(Lane.kindOf(primitive)), Seq(unbox), valueOf)
   }
 
   private def asLong[T <: AnyRef](
       id: Descriptor,
-      watched: Tracking
+      watched: ReferenceTracking
   )(split: T => Long, join: Long => T): TypeSerializer =
     new Typed[T](id, watched, Longs) {
       override protected def put(sink: LaneSink, value: T) = sink.putLong(0, split(value))
       override def read(source: LaneSource) = join(source.getLong(0))
     }
 
-  private def asLongs[T <: AnyRef](id: Descriptor, watched: Tracking)(first: T => Long, second: T => Long)(
+  private def asLongs[T <: AnyRef](id: Descriptor, watched: ReferenceTracking)(first: T => Long, second: T => Long)(
       join: (Long, Long) => T
   ): TypeSerializer =
     new Typed[T](id, watched, Longs, Longs) {
@@ -61,7 +61,7 @@ private[firesteel] object ValueSerializers {
       override def read(source: LaneSource) = join(source.getLong(0), source.getLong(1))
     }
 
-  import Tracking.{Identity, Leaf}
+  import ReferenceTracking.{Identity, Leaf}
 
   def localDate(id: Descriptor): TypeSerializer = asLong[LocalDate](id, Leaf)(_.toEpochDay, LocalDate.ofEpochDay)
   def localTime(id: Descriptor): TypeSerializer = asLong[LocalTime](id, Leaf)(_.toNanoOfDay, LocalTime.ofNanoOfDay)
@@ -122,17 +122,18 @@ private[firesteel] object ValueSerializers {
     }
   }
 
-  def optional(id: Descriptor): TypeSerializer = new Typed[Optional[AnyRef]](id, Tracking.BuiltValue, Objects) {
-    override protected def put(sink: LaneSink, value: Optional[AnyRef]) = sink.putObject(0, value.orElse(null))
-    override def read(source: LaneSource) = Optional.ofNullable(source.getObject(0))
-  }
+  def optional(id: Descriptor): TypeSerializer =
+    new Typed[Optional[AnyRef]](id, ReferenceTracking.BuiltValue, Objects) {
+      override protected def put(sink: LaneSink, value: Optional[AnyRef]) = sink.putObject(0, value.orElse(null))
+      override def read(source: LaneSource) = Optional.ofNullable(source.getObject(0))
+    }
 
   def classObject(id: Descriptor): TypeSerializer = new Typed[Class[_]](id, Leaf, Strings) {
     override protected def put(sink: LaneSink, value: Class[_]) = sink.putString(0, value.getName)
     override def read(source: LaneSource) = source.context.classes.load(source.getString(0))
   }
 
-  def proxy(id: Descriptor): TypeSerializer = new Typed[AnyRef](id, Tracking.BuiltMutable, Objects, Objects) {
+  def proxy(id: Descriptor): TypeSerializer = new Typed[AnyRef](id, ReferenceTracking.BuiltMutable, Objects, Objects) {
     override protected def put(sink: LaneSink, value: AnyRef) = {
       sink.putObject(0, value.getClass.getInterfaces)
       sink.putObject(1, Proxy.getInvocationHandler(value))

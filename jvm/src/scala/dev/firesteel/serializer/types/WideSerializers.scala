@@ -2,13 +2,21 @@ package dev.firesteel.serializer.types
 
 import java.lang.reflect.{Constructor, Field}
 
-import dev.firesteel.serializer.core.{BoxedLane, Descriptor, Lane, LaneSink, LaneSource, Tracking, TypeSerializer}
+import dev.firesteel.serializer.core.{
+  BoxedLane,
+  Descriptor,
+  Lane,
+  LaneSink,
+  LaneSource,
+  ReferenceTracking,
+  TypeSerializer
+}
 
 /** Serializers for classes with more fields than one generated method can hold. They store what that method would. */
 private[firesteel] object WideSerializers {
   def filled(
       id: Descriptor,
-      tracking: Tracking,
+      tracking: ReferenceTracking,
       lanes: Array[Lane],
       fields: Seq[Field],
       create: () => AnyRef
@@ -24,7 +32,7 @@ private[firesteel] object WideSerializers {
 
   def constructed(
       id: Descriptor,
-      tracking: Tracking,
+      tracking: ReferenceTracking,
       lanes: Array[Lane],
       fields: Seq[Field],
       create: Constructor[_]
@@ -34,8 +42,12 @@ private[firesteel] object WideSerializers {
         create.newInstance(parts.map(_.read(source)): _*).asInstanceOf[AnyRef]
     }
 
-  private abstract class Wide(id: Descriptor, watched: Tracking, ofFields: Array[Lane], protected val all: Array[Field])
-      extends TypeSerializer(id, watched, ofFields) {
+  private abstract class Wide(
+      id: Descriptor,
+      watched: ReferenceTracking,
+      ofFields: Array[Lane],
+      protected val all: Array[Field]
+  ) extends TypeSerializer(id, watched, ofFields) {
     all.foreach(_.setAccessible(true))
     protected val parts: Array[BoxedLane] = Array.tabulate(all.length)(lane => new BoxedLane(all(lane).getType, lane))
 

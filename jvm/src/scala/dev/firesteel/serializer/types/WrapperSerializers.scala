@@ -3,7 +3,7 @@ package dev.firesteel.serializer.types
 import java.io.IOException
 import java.lang.invoke.MethodHandle
 
-import dev.firesteel.serializer.core.{Descriptor, Lane, LaneSink, LaneSource, Tracking, TypeSerializer}
+import dev.firesteel.serializer.core.{Descriptor, Lane, LaneSink, LaneSource, ReferenceTracking, TypeSerializer}
 import dev.firesteel.serializer.reflect.FieldAccessor
 
 // Serializers that stand between an object and the serializer that holds its parts.
@@ -14,7 +14,7 @@ import dev.firesteel.serializer.reflect.FieldAccessor
   */
 private[firesteel] final class ReplacedSerializer(
     id: Descriptor,
-    watched: Tracking,
+    watched: ReferenceTracking,
     replace: AnyRef => AnyRef,
     unreplaced: () => TypeSerializer
 ) extends TypeSerializer(id, watched, Array(Lane("writeReplace()", Lane.Objects))) {
@@ -50,7 +50,7 @@ private[firesteel] final class GuardedSerializer(inner: TypeSerializer, transien
 
 /** Stores an immutable value once a frame, for one that every record repeats, as rows do a schema. */
 private[firesteel] final class ConstantSerializer(id: Descriptor, inner: TypeSerializer)
-    extends TypeSerializer(id, Tracking.BuiltValue, Lane.of(Lane.Counts, Lane.Objects)) {
+    extends TypeSerializer(id, ReferenceTracking.BuiltValue, Lane.of(Lane.Counts, Lane.Objects)) {
 
   override def write(sink: LaneSink, value: AnyRef): Unit = {
     val constants = sink.context.constants

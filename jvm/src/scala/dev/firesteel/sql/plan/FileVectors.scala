@@ -19,6 +19,7 @@ private[firesteel] object FileVectors {
 
   /** `columns` is the very output of the cached plan, which tells that plan from any other. */
   def of(columns: Seq[Attribute]): Option[RDD[ColumnarBatch]] = {
+    // Spark gives a cache serializer no session.
     val cached = SparkSession.getActiveSession
       .orElse(SparkSession.getDefaultSession)
       .toList

@@ -1,6 +1,6 @@
 package dev.firesteel.sql.plan
 
-import dev.firesteel.sql.ColumnLayout
+import dev.firesteel.sql.SqlColumnLayout
 import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.catalyst.expressions.aggregate.{AggregateExpression, Count}
 import org.apache.spark.sql.execution.aggregate.HashAggregateExec
@@ -60,5 +60,5 @@ private[sql] object NestedViews {
 
   private def isNested(value: Expression): Boolean = isNestedType(value.dataType)
 
-  private def isNestedType(dataType: DataType) = ColumnLayout.of(dataType).forall(_.kind.isNested)
+  private def isNestedType(dataType: DataType) = SqlColumnLayout.of(dataType).forall(_.kind.isNested)
 }

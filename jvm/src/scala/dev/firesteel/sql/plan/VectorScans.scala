@@ -1,6 +1,6 @@
 package dev.firesteel.sql.plan
 
-import dev.firesteel.sql.ColumnLayout
+import dev.firesteel.sql.SqlColumnLayout
 import dev.firesteel.sql.scan.CachedVector
 import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.catalyst.InternalRow
@@ -41,12 +41,14 @@ private[firesteel] object VectorScans extends Rule[SparkPlan] {
 
   private def suitsVectors(scan: SparkPlan, above: List[SparkPlan]) =
     !WholeStageCodegenExec.isTooManyFields(conf, scan.schema) && scan.output.forall(column =>
-      ColumnLayout.of(column.dataType).exists(hasVector)
+      SqlColumnLayout.of(column.dataType).exists(hasVector)
     ) &&
       NestedViews.stayHidden(scan.output, above)
 
-  private def hasVector(layout: ColumnLayout) =
-    layout.withDescendants.forall(part => part.kind != ColumnLayout.Intervals && part.kind != ColumnLayout.Variants)
+  private def hasVector(layout: SqlColumnLayout) =
+    layout.withDescendants.forall(part =>
+      part.kind != SqlColumnLayout.Intervals && part.kind != SqlColumnLayout.Variants
+    )
 }
 
 /** Gives a cached scan's batches to the `ColumnarToRow` above it. */

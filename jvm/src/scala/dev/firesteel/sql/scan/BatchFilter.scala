@@ -1,6 +1,6 @@
 package dev.firesteel.sql.scan
 
-import dev.firesteel.ffi.ColumnGroup
+import dev.firesteel.ffi.FlatColumnGroup
 import dev.firesteel.serializer.FiresteelCachedBatch
 import dev.firesteel.sql.SortKeys.{Key, compare}
 import dev.firesteel.sql.scan.Conditions.{Against, Among, Bounded}
@@ -21,7 +21,7 @@ private[sql] object BatchFilter {
 
   private def matching(batches: Iterator[CachedBatch], tests: Seq[Test]): Iterator[CachedBatch] = {
     val statistics = new BatchStatistics
-    val group = new ColumnGroup(statistics.columns.toArray)
+    val group = new FlatColumnGroup(statistics.columns.toArray)
     batches.filter { batch =>
       val table = batch.asInstanceOf[FiresteelCachedBatch]
       group.decode(table.columns)

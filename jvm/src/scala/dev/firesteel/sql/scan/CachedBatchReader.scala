@@ -1,7 +1,7 @@
 package dev.firesteel.sql.scan
 
 import dev.firesteel.serializer.FiresteelCachedBatch
-import dev.firesteel.sql.{BatchStatistics, ColumnLayout, PackedValue}
+import dev.firesteel.sql.{BatchStatistics, PackedValue, SqlColumnLayout}
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.UnsafeProjection
 import org.apache.spark.sql.columnar.CachedBatch
@@ -9,13 +9,13 @@ import org.apache.spark.sql.types.DataType
 import org.apache.spark.sql.vectorized.{ColumnVector, ColumnarBatch}
 
 /** A column to read: its ordinal in the cache, and where its flat columns start in each batch. */
-private[firesteel] final case class SelectedColumn(dataType: DataType, ordinal: Int, firstColumn: Int) {
-  def flatColumns: Range = firstColumn until firstColumn + ColumnLayout.stored(dataType).width
+private[firesteel] final case class SelectedColumn(dataType: DataType, ordinal: Int, firstFlatColumn: Int) {
+  def flatColumns: Range = firstFlatColumn until firstFlatColumn + SqlColumnLayout.stored(dataType).width
 }
 
 private[firesteel] object SelectedColumn {
   def all(types: Seq[DataType]): IndexedSeq[SelectedColumn] = {
-    val starts = types.toVector.map(ColumnLayout.stored(_).width).scanLeft(BatchStatistics.Columns)(_ + _)
+    val starts = types.toVector.map(SqlColumnLayout.stored(_).width).scanLeft(BatchStatistics.Columns)(_ + _)
     types.toVector.zipWithIndex.map { case (dataType, ordinal) => SelectedColumn(dataType, ordinal, starts(ordinal)) }
   }
 }
@@ -24,7 +24,9 @@ private[firesteel] object SelectedColumn {
 private[firesteel] final class CachedBatchReader(selection: Seq[SelectedColumn]) {
   private[this] val loader = new VectorLoader
   private[this] val vectors =
-    selection.map(column => new CachedVector(ColumnLayout.stored(column.dataType), column.firstColumn, loader)).toArray
+    selection
+      .map(column => new CachedVector(SqlColumnLayout.stored(column.dataType), column.firstFlatColumn, loader))
+      .toArray
   private[this] val byOrdinal = selection.map(_.ordinal).zip(vectors).toMap
   private[this] val withDescendants = vectors.flatMap(_.withDescendants)
   private[this] val decoded = new ColumnarBatch(vectors.toArray[ColumnVector])
@@ -92,7 +94,7 @@ private[firesteel] final class CachedBatchReader(selection: Seq[SelectedColumn])
     }
   }
 
-  private def hasEncoder(column: SelectedColumn) = ColumnLayout.of(column.dataType).exists(UnsafeEncoder.takes)
+  private def hasEncoder(column: SelectedColumn) = SqlColumnLayout.of(column.dataType).exists(UnsafeEncoder.takes)
 
   private def projected: BatchRows = new BatchRows {
     private[this] val project = UnsafeProjection.create(selection.zipWithIndex.map { case (column, ordinal) =>

@@ -5,19 +5,19 @@ import java.util.Arrays.copyOfRange
 
 import dev.firesteel.ffi.{BlobColumn, ByteColumn, DoubleColumn, FlatColumn, FloatColumn, IntColumn, LongColumn}
 import dev.firesteel.format.Frame
-import dev.firesteel.sql.ColumnLayout
+import dev.firesteel.sql.SqlColumnLayout
 import org.apache.spark.sql.types.Decimal
 import org.apache.spark.sql.vectorized.{ColumnVector, ColumnarArray, ColumnarMap}
 import org.apache.spark.unsafe.Platform
 import org.apache.spark.unsafe.types.UTF8String
 
 /** A decoded column, reused for each batch. One final class for every type, so that calls to it inline. */
-private[sql] final class CachedVector(val layout: ColumnLayout, firstColumn: Int, loader: VectorLoader)
+private[sql] final class CachedVector(val layout: SqlColumnLayout, firstFlatColumn: Int, loader: VectorLoader)
     extends ColumnVector(layout.dataType) {
 
   /** Of this level alone, and where they stand in a batch. */
   val columns: Seq[FlatColumn] = layout.newColumns()
-  val indexes: Range = firstColumn until firstColumn + columns.size
+  val indexes: Range = firstFlatColumn until firstFlatColumn + columns.size
 
   val children: Array[CachedVector] = layout.children
     .zip(layout.children.scanLeft(indexes.end)(_ + _.width))
@@ -25,7 +25,7 @@ private[sql] final class CachedVector(val layout: ColumnLayout, firstColumn: Int
     .toArray
 
   private[this] val numbers = columns.last
-  private[this] val allNull = layout.kind == ColumnLayout.Nulls
+  private[this] val allNull = layout.kind == SqlColumnLayout.Nulls
 
   private var length = 0
   private[this] var pending = false
@@ -113,7 +113,7 @@ private[sql] final class CachedVector(val layout: ColumnLayout, firstColumn: Int
     } else {
       length = count
       Gather(nulls, rows, count)
-      if (layout.kind == ColumnLayout.Strings || layout.kind == ColumnLayout.Binaries) {
+      if (layout.kind == SqlColumnLayout.Strings || layout.kind == SqlColumnLayout.Binaries) {
         if (codes == null) codes = rows else Gather(codes, rows, count)
       } else columns.tail.foreach(column => Gather(column.array, rows, count))
       if (layout.hasItems) Gather(offsets, rows, count) else children.foreach(_.keepOnly(rows, count))

@@ -4,7 +4,7 @@ import java.util.Arrays
 
 import dev.firesteel.serializer.FiresteelCachedBatch
 import dev.firesteel.sql.scan.Conditions.{Against, Among, Bounded}
-import dev.firesteel.sql.{ColumnLayout, SortKeys}
+import dev.firesteel.sql.{SortKeys, SqlColumnLayout}
 import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.columnar.CachedBatch
 import org.apache.spark.sql.types.StringType
@@ -44,15 +44,15 @@ private[sql] object RowPredicate {
   }
 
   private def keys(column: Attribute, values: Seq[Any]): Option[Array[Long]] =
-    if (!ColumnLayout.of(column.dataType).exists(layout => Ranked(layout.kind))) None
+    if (!SqlColumnLayout.of(column.dataType).exists(layout => Ranked(layout.kind))) None
     else SortKeys.ofAll(values, column.dataType).map(_.map(_.toLong).toArray.sorted)
 
-  private val Ranked = Set[ColumnLayout.Kind](
-    ColumnLayout.Shorts,
-    ColumnLayout.Ints,
-    ColumnLayout.Longs,
-    ColumnLayout.Floats,
-    ColumnLayout.Doubles
+  private val Ranked = Set[SqlColumnLayout.Kind](
+    SqlColumnLayout.Shorts,
+    SqlColumnLayout.Ints,
+    SqlColumnLayout.Longs,
+    SqlColumnLayout.Floats,
+    SqlColumnLayout.Doubles
   )
 
   private def among(keys: Array[Long]): RowPredicate =
@@ -68,7 +68,7 @@ private[sql] object RowPredicate {
     override def narrow(vector: CachedVector, rows: Array[Int], count: Int): Int = {
       val kind = vector.layout.kind
       val (isLong, isDouble, isFloat) =
-        (kind == ColumnLayout.Longs, kind == ColumnLayout.Doubles, kind == ColumnLayout.Floats)
+        (kind == SqlColumnLayout.Longs, kind == SqlColumnLayout.Doubles, kind == SqlColumnLayout.Floats)
       var kept = 0
       var index = 0
       while (index < count) {

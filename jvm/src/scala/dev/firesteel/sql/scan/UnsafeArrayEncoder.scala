@@ -1,7 +1,7 @@
 package dev.firesteel.sql.scan
 
 import dev.firesteel.format.Frame
-import dev.firesteel.sql.ColumnLayout
+import dev.firesteel.sql.SqlColumnLayout
 import org.apache.spark.unsafe.Platform
 
 /** An array is its count, null flags, a slot as wide as the type for each item, then what the slots point to. */
@@ -12,9 +12,9 @@ private[sql] final class UnsafeArrayEncoder(arrays: CachedVector, items: CachedV
   private[this] val kind = items.layout.kind
 
   private[this] val slotBytes = kind match {
-    case ColumnLayout.Booleans | ColumnLayout.Bytes => 1
-    case ColumnLayout.Shorts => 2
-    case ColumnLayout.Ints | ColumnLayout.Floats if !widens(items) => 4
+    case SqlColumnLayout.Booleans | SqlColumnLayout.Bytes => 1
+    case SqlColumnLayout.Shorts => 2
+    case SqlColumnLayout.Ints | SqlColumnLayout.Floats if !widens(items) => 4
     case _ => 8
   }
 
@@ -58,9 +58,9 @@ private[sql] final class UnsafeArrayEncoder(arrays: CachedVector, items: CachedV
     Platform.putLong(buffer, Base + start, count.toLong)
     val slots = start + 8 + flagBytes(count)
     if (encoder != null) putPointers(buffer, start, slots, from, count)
-    else if (kind == ColumnLayout.Shorts || kind == ColumnLayout.Ints && slotBytes == 8)
+    else if (kind == SqlColumnLayout.Shorts || kind == SqlColumnLayout.Ints && slotBytes == 8)
       putResized(buffer, slots, from, count)
-    else if (kind != ColumnLayout.Nulls) items.copyNumbers(from, count, slotBytes, buffer, slots)
+    else if (kind != SqlColumnLayout.Nulls) items.copyNumbers(from, count, slotBytes, buffer, slots)
     if (items.hasNull) putNulls(buffer, start, slots, from, count)
   }
 

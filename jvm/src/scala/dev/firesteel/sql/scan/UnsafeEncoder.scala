@@ -1,6 +1,6 @@
 package dev.firesteel.sql.scan
 
-import dev.firesteel.sql.ColumnLayout
+import dev.firesteel.sql.SqlColumnLayout
 import org.apache.spark.sql.types.DecimalType
 import org.apache.spark.unsafe.Platform
 
@@ -31,16 +31,16 @@ private[sql] object UnsafeEncoder {
   val Base: Long = Platform.BYTE_ARRAY_OFFSET.toLong
 
   /** Spark reserves room for the other kinds by rules of their own, so they are left to its projection. */
-  def takes(layout: ColumnLayout): Boolean = layout.withDescendants.forall { part =>
-    part.kind != ColumnLayout.WideDecimals && part.kind != ColumnLayout.Intervals && part.kind != ColumnLayout.Variants
+  def takes(layout: SqlColumnLayout): Boolean = layout.withDescendants.forall { part =>
+    part.kind != SqlColumnLayout.WideDecimals && part.kind != SqlColumnLayout.Intervals && part.kind != SqlColumnLayout.Variants
   }
 
   /** Null if the values fit in their slots. */
   def of(vector: CachedVector): UnsafeEncoder = vector.layout.kind match {
-    case ColumnLayout.Strings | ColumnLayout.Binaries => new UnsafeTextEncoder(vector)
-    case ColumnLayout.Arrays => new UnsafeArrayEncoder(vector, vector.children(0))
-    case ColumnLayout.Maps => new UnsafeMapEncoder(vector)
-    case ColumnLayout.Structs => new UnsafeStructEncoder(vector.children)
+    case SqlColumnLayout.Strings | SqlColumnLayout.Binaries => new UnsafeTextEncoder(vector)
+    case SqlColumnLayout.Arrays => new UnsafeArrayEncoder(vector, vector.children(0))
+    case SqlColumnLayout.Maps => new UnsafeMapEncoder(vector)
+    case SqlColumnLayout.Structs => new UnsafeStructEncoder(vector.children)
     case _ => null
   }
 

@@ -2,7 +2,7 @@ package dev.firesteel.sql.scan
 
 import java.util.Arrays
 
-import dev.firesteel.sql.ColumnLayout
+import dev.firesteel.sql.SqlColumnLayout
 import org.apache.spark.unsafe.Platform
 
 /** A row or struct is null flags, a slot of 8 bytes for each field, then what the slots point to. */
@@ -37,13 +37,13 @@ private[sql] final class UnsafeStructEncoder(fields: Array[CachedVector]) extend
       val field = fields(ordinal)
       val slot = Base + firstSlot + 8L * ordinal
       field.layout.kind match {
-        case ColumnLayout.Booleans | ColumnLayout.Bytes => putBytes(field, buffer, slot, first, end)
-        case ColumnLayout.Shorts => putInts(field, buffer, slot, first, end, 0xffffL)
-        case ColumnLayout.Ints => putInts(field, buffer, slot, first, end, if (widens(field)) -1L else 0xffffffffL)
-        case ColumnLayout.Longs => putLongs(field, buffer, slot, first, end)
-        case ColumnLayout.Floats => putFloats(field, buffer, slot, first, end)
-        case ColumnLayout.Doubles => putDoubles(field, buffer, slot, first, end)
-        case ColumnLayout.Nulls => ()
+        case SqlColumnLayout.Booleans | SqlColumnLayout.Bytes => putBytes(field, buffer, slot, first, end)
+        case SqlColumnLayout.Shorts => putInts(field, buffer, slot, first, end, 0xffffL)
+        case SqlColumnLayout.Ints => putInts(field, buffer, slot, first, end, if (widens(field)) -1L else 0xffffffffL)
+        case SqlColumnLayout.Longs => putLongs(field, buffer, slot, first, end)
+        case SqlColumnLayout.Floats => putFloats(field, buffer, slot, first, end)
+        case SqlColumnLayout.Doubles => putDoubles(field, buffer, slot, first, end)
+        case SqlColumnLayout.Nulls => ()
         case _ => putPointers(ordinal, buffer, slot, first, end)
       }
       if (field.hasNull) putNulls(ordinal, buffer, slot, first, end)

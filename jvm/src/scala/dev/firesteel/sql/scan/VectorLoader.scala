@@ -1,6 +1,6 @@
 package dev.firesteel.sql.scan
 
-import dev.firesteel.ffi.{ColumnGroup, EncodedColumns}
+import dev.firesteel.ffi.{EncodedColumns, FlatColumnGroup}
 import dev.firesteel.serializer.FiresteelCachedBatch
 
 /** Decodes vectors from the batch that a scan has come to. */
@@ -21,7 +21,7 @@ private[sql] final class VectorLoader {
   def load(vectors: Array[CachedVector]): Unit = {
     val pending = vectors.filter(_.isPending)
     if (pending.nonEmpty) {
-      new ColumnGroup(pending.flatMap(_.columns), pending.flatMap(_.indexes)).decode(table.columns)
+      new FlatColumnGroup(pending.flatMap(_.columns), pending.flatMap(_.indexes)).decode(table.columns)
       pending.foreach(_.refresh())
     }
   }

@@ -1,9 +1,9 @@
 package dev.firesteel.sql.write
 
 import dev.firesteel.conf.Compression
-import dev.firesteel.ffi.ColumnGroup
+import dev.firesteel.ffi.FlatColumnGroup
 import dev.firesteel.serializer.FiresteelCachedBatch
-import dev.firesteel.sql.{BatchStatistics, ColumnLayout, PackedValue}
+import dev.firesteel.sql.{BatchStatistics, PackedValue, SqlColumnLayout}
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.columnar.CachedBatch
 import org.apache.spark.sql.types.DataType
@@ -15,10 +15,10 @@ private[firesteel] final class CachedBatchWriter(types: Seq[DataType], maxRows: 
 
   private[this] val byteCount = new ByteCount
   private[this] val builders =
-    types.map(dataType => new VectorBuilder(ColumnLayout.stored(dataType), byteCount)).toVector
+    types.map(dataType => new VectorBuilder(SqlColumnLayout.stored(dataType), byteCount)).toVector
   private[this] val statistics = new BatchStatistics
   private[this] val collector = new StatisticsCollector(statistics)
-  private[this] val group = new ColumnGroup((statistics.columns ++ builders.flatMap(_.columns)).toArray)
+  private[this] val group = new FlatColumnGroup((statistics.columns ++ builders.flatMap(_.columns)).toArray)
   private[this] val rowBytes = builders.map(_.layout.fixedBytes.toLong).sum
   // Columns are encoded one at a time, and a larger one would outgrow the buffers that a thread keeps.
   private[this] val maxBytes = math.min(math.max(types.size, 4) * BytesPerColumn, MaxBytes)

@@ -2,7 +2,7 @@ package dev.firesteel.sql.write
 
 import java.util.IdentityHashMap
 
-import dev.firesteel.sql.ColumnLayout
+import dev.firesteel.sql.SqlColumnLayout
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.codegen.{CodeAndComment, CodeGenerator}
 
@@ -63,7 +63,7 @@ private[sql] object RowAppender {
       method("ArrayData", s"int count = from.numElements(); for (int i = 0; i < count; i++) { ${slot(builder, "i")} }")
 
     private def slot(builder: VectorBuilder, ordinal: String): String =
-      if (builder.layout.kind == ColumnLayout.Nulls) s"${to(builder)}.addNull();"
+      if (builder.layout.kind == SqlColumnLayout.Nulls) s"${to(builder)}.addNull();"
       else {
         val value = CodeGenerator.getValue("from", builder.layout.dataType, ordinal)
         s"if (from.isNullAt($ordinal)) ${to(builder)}.addNull(); else ${adder(builder)}($value);"
@@ -78,15 +78,15 @@ private[sql] object RowAppender {
       def struct(body: String) = method(javaType, s"$self.addStruct(); $body")
       def collection(body: String) = method(javaType, s"$self.addItems(from.numElements()); $body")
       builder.layout.kind match {
-        case ColumnLayout.Arrays => collection(s"${items(children(0))}(from);")
-        case ColumnLayout.Maps =>
+        case SqlColumnLayout.Arrays => collection(s"${items(children(0))}(from);")
+        case SqlColumnLayout.Maps =>
           collection(s"${items(children(0))}(from.keyArray()); ${items(children(1))}(from.valueArray());")
-        case ColumnLayout.Structs => struct(fields(children.toSeq.zipWithIndex))
-        case ColumnLayout.Intervals => struct(parts("months", "days", "microseconds"))
-        case ColumnLayout.Variants => struct(parts("getValue()", "getMetadata()"))
-        case ColumnLayout.Shorts => s"$self.addInt"
-        case ColumnLayout.Strings => s"$self.addString"
-        case ColumnLayout.Binaries => s"$self.addBinary"
+        case SqlColumnLayout.Structs => struct(fields(children.toSeq.zipWithIndex))
+        case SqlColumnLayout.Intervals => struct(parts("months", "days", "microseconds"))
+        case SqlColumnLayout.Variants => struct(parts("getValue()", "getMetadata()"))
+        case SqlColumnLayout.Shorts => s"$self.addInt"
+        case SqlColumnLayout.Strings => s"$self.addString"
+        case SqlColumnLayout.Binaries => s"$self.addBinary"
         case _ => s"$self.add${javaType.capitalize}"
       }
     }

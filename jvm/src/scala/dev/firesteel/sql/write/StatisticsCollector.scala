@@ -1,10 +1,10 @@
 package dev.firesteel.sql.write
 
-import dev.firesteel.sql.{BatchStatistics, ColumnLayout, SortKeys}
+import dev.firesteel.sql.{BatchStatistics, SortKeys, SqlColumnLayout}
 
 /** Fills a batch's statistics, one column after another. */
 private[sql] final class StatisticsCollector(statistics: BatchStatistics) {
-  import ColumnLayout._
+  import SqlColumnLayout._
   import statistics.{bounds, nullCounts}
 
   def add(column: VectorBuilder): Unit = {

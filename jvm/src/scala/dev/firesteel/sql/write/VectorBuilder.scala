@@ -3,7 +3,7 @@ package dev.firesteel.sql.write
 import java.util.Arrays.fill
 
 import dev.firesteel.ffi.{BlobColumn, ByteColumn, DoubleColumn, FlatColumn, FloatColumn, IntColumn, LongColumn}
-import dev.firesteel.sql.ColumnLayout
+import dev.firesteel.sql.SqlColumnLayout
 import org.apache.spark.sql.types.{Decimal, DecimalType}
 import org.apache.spark.unsafe.Platform
 import org.apache.spark.unsafe.types.UTF8String
@@ -14,8 +14,8 @@ private[sql] final class ByteCount {
 }
 
 /** Gathers a batch's values of one type. One final class for every type, so that calls to it inline. */
-private[sql] final class VectorBuilder(val layout: ColumnLayout, byteCount: ByteCount) {
-  import ColumnLayout._
+private[sql] final class VectorBuilder(val layout: SqlColumnLayout, byteCount: ByteCount) {
+  import SqlColumnLayout._
 
   private[this] val own = layout.newColumns()
   private[this] val kind = layout.kind

@@ -1,16 +1,16 @@
 package dev.firesteel.sql.write
 
-import dev.firesteel.sql.ColumnLayout
+import dev.firesteel.sql.SqlColumnLayout
 import org.apache.spark.sql.execution.vectorized.WritableColumnVector
 import org.apache.spark.sql.types.DecimalType
 import org.apache.spark.sql.vectorized.ColumnVector
 
 /** Copies a run of rows from one of Spark's vectors, a column at a time. */
 private[sql] object VectorCopy {
-  import ColumnLayout._
+  import SqlColumnLayout._
 
   /** Only Spark's writable vectors show where their nested values lie. */
-  def takes(from: ColumnVector, layout: ColumnLayout): Boolean =
+  def takes(from: ColumnVector, layout: SqlColumnLayout): Boolean =
     layout.isFlat || from.isInstanceOf[WritableColumnVector] && layout.withDescendants.forall(part =>
       !LeftToRows(part.kind)
     )

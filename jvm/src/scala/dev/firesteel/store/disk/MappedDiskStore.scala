@@ -22,7 +22,7 @@ private[firesteel] final class MappedDiskStore(
     builds: BlockBuilds
 ) extends DiskStore(blocks.conf, blocks.manager.diskBlockManager, blocks.security) {
 
-  /** At most one, since it holds the memory manager's lock. */
+  /** A field, since Spark's code stands between the evictor and `put`. Only the memory manager's holder sets it. */
   @volatile private var exemptThread: Option[Thread] = None
 
   /** Lets the writes of an eviction pass the budget, for memory that execution cannot do without. */
@@ -40,7 +40,9 @@ private[firesteel] final class MappedDiskStore(
     else if (!space.hasRoom && builds.of(id).nonEmpty && !isExempt(id))
       throw new DiskRefusedException(id, untouched = true, "it has no room")
     else {
-      val attempt = new DiskWrite(id, space, isExempt(id))
+      // Decided here, since part of a deep record may be written by another thread.
+      val isEviction = isEssentialEviction
+      val attempt = new DiskWrite(id, space, isEviction || isCheckpoint(id))
       try super.put(id)(attempt.run(_, write))
       catch {
         case failure: Throwable =>
@@ -73,6 +75,7 @@ private[firesteel] final class MappedDiskStore(
     if (!id.isRDD) super.getBytes(id)
     else files.checked(id, super.getBytes(id))
 
-  private def isExempt(id: BlockId) =
-    exemptThread.contains(Thread.currentThread) || builds.of(id).exists(_.isCheckpoint)
+  private def isExempt(id: BlockId) = isEssentialEviction || isCheckpoint(id)
+  private def isEssentialEviction = exemptThread.contains(Thread.currentThread)
+  private def isCheckpoint(id: BlockId) = builds.of(id).exists(_.isCheckpoint)
 }

@@ -15,7 +15,7 @@ private[firesteel] final class BlockEvictor(
 ) {
   private val locks = blocks.locks
 
-  /** The block that needs the room. Empty if execution does. */
+  /** The block that needs the room, if one does. A field, since Spark calls back with only the victim's id. */
   private var cause: Option[BlockId] = None
 
   def onBehalfOf[T](block: Option[BlockId])(evict: => T): T = {

@@ -6,7 +6,6 @@ import java.nio.channels.WritableByteChannel
 
 import dev.firesteel.store.StoredBlock
 import org.apache.spark.storage.memory.firesteel.SparkTypes.ChunkedByteBuffer
-import org.apache.spark.util.io.firesteel.StreamFileRegion
 
 /** A native block, in the shape that Spark's memory store keeps. It never hands out native memory. */
 private final class NativeBuffer(block: StoredBlock, onDispose: () => Unit)

@@ -15,8 +15,7 @@ private final class FiresteelTab(ui: SparkUI, html: () => Seq[Node], json: () =>
     extends SparkUITab(ui, "firesteel") {
   tab =>
 
-  // Later releases add flags to it.
-  private val header = CoreInternals.methods(UIUtils.getClass, "headerSparkPage").head
+  private val header = CoreInternals.pageHeader
   private val flags = Seq.fill(header.getParameterCount - 5)(java.lang.Boolean.FALSE)
 
   attachPage(new WebUIPage("") {

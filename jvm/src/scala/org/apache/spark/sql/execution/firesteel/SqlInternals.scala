@@ -18,7 +18,7 @@ import org.apache.spark.storage.memory.firesteel.CoreInternals
   private lazy val cacheQuery = managerMethod("cacheQuery")
   private lazy val recache = managerMethod("recacheByCondition")
 
-  def check(): Unit = Seq[AnyRef](entries, buffers, cacheQuery, recache)
+  def check(forLedger: Boolean): Unit = if (forLedger) Seq[AnyRef](entries, buffers, cacheQuery, recache) else entries
 
   def managerOf(session: SparkSession): CacheManager = session.sharedState.cacheManager
 

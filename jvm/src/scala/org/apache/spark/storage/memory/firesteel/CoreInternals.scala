@@ -12,8 +12,9 @@ import org.apache.spark.rdd.{LocalRDDCheckpointData, RDD}
 import org.apache.spark.serializer.{Serializer, SerializerManager}
 import org.apache.spark.storage.memory.MemoryStore
 import org.apache.spark.storage.{BlockData, BlockId, BlockManager, DiskStore}
+import org.apache.spark.ui.UIUtils
 import org.apache.spark.util.{AccumulatorV2, ThreadUtils, Utils}
-import org.apache.spark.{MapOutputTrackerMaster, SparkEnv}
+import org.apache.spark.{MapOutputTrackerMaster, SparkContext, SparkEnv}
 
 /** The parts of Spark's core that Firesteel reaches by reflection.
   *
@@ -105,6 +106,9 @@ import org.apache.spark.{MapOutputTrackerMaster, SparkEnv}
     "org.apache.spark.util.ExposedBufferByteArrayOutputStream"
   )
 
+  /** Only the releases that have this method ever ask for it. */
+  private val ToNettyForSsl = methods(classOf[BlockData], "toNettyForSsl").headOption
+
   def field(owner: Class[_], name: String): Field = {
     // Scala prefixes a private field's name with its class's if an inner class uses it.
     val found = owner.getDeclaredFields
@@ -114,7 +118,20 @@ import org.apache.spark.{MapOutputTrackerMaster, SparkEnv}
     found
   }
 
-  def methods(owner: Class[_], pattern: String): Seq[Method] = owner.getMethods.toSeq.filter(_.getName.matches(pattern))
+  private def methods(owner: Class[_], pattern: String): Seq[Method] =
+    owner.getMethods.toSeq.filter(_.getName.matches(pattern))
+
+  /** Only the ledger needs these two. */
+  def persistedRdds(spark: SparkContext): Field = field(spark.persistentRdds.getClass, "underlying")
+  def pageHeader: Method = longest(UIUtils.getClass, "headerSparkPage")
+
+  private[firesteel] def putIteratorAsBytes: Method = longest(classOf[MemoryStore], "putIteratorAsBytes")
+
+  /** Later releases add parameters to these methods. */
+  private def longest(owner: Class[_], name: String) = methods(owner, name)
+    .sortBy(_.getParameterCount)
+    .lastOption
+    .getOrElse(throw new NoSuchMethodException(s"${owner.getName}.$name"))
 
   /** What will work less well, for each look-up that Firesteel can do without and this Spark lacks. */
   def limitations: Seq[String] = {
@@ -137,8 +154,7 @@ import org.apache.spark.{MapOutputTrackerMaster, SparkEnv}
   def isShuffleBuffer(out: OutputStream): Boolean =
     out.isInstanceOf[ByteArrayOutputStream] && ShuffleBuffers(out.getClass.getName)
 
-  /** Only the releases that have this method ever ask for it. */
-  def toNettyForSsl(data: BlockData): AnyRef = classOf[BlockData].getMethod("toNettyForSsl").invoke(data)
+  def toNettyForSsl(data: BlockData): AnyRef = ToNettyForSsl.get.invoke(data)
 
   def isLocalCheckpoint(rdd: RDD[_]): Boolean = rdd.checkpointData.exists(_.isInstanceOf[LocalRDDCheckpointData[_]])
   def recordClass(rdd: RDD[_]): String = rdd.elementClassTag.runtimeClass.getName

@@ -1,6 +1,5 @@
 package org.apache.spark.storage.memory.firesteel
 
-import java.lang.reflect.{InvocationHandler, Proxy}
 import java.util.concurrent.{ConcurrentMap, TimeoutException}
 
 import org.apache.spark.annotation.Private
@@ -11,7 +10,6 @@ import org.apache.spark.{Partition, SparkContext}
 /** The members of the driver that are private to Spark's packages. */
 @Private final class DriverAccess(spark: SparkContext) {
   private val env = spark.env
-  private val table = CoreInternals.field(spark.persistentRdds.getClass, "underlying")
 
   /** Each call to it waits for an answer, so none may come from a thread of the scheduler or of a listener. */
   def master: BlockManagerMaster = env.blockManager.master
@@ -23,17 +21,10 @@ import org.apache.spark.{Partition, SparkContext}
     try spark.listenerBus.waitUntilEmpty(millis)
     catch { case _: TimeoutException => }
 
-  /** Calls `changed` on the thread that persists or unpersists an RDD. Spark has no event for the former. */
-  def watchPersisted(changed: (Int, Option[RDD[_]]) => Unit): Unit = {
-    val rdds = table.get(spark.persistentRdds).asInstanceOf[ConcurrentMap[AnyRef, RDD[_]]]
-    val watcher: InvocationHandler = { (_, method, arguments) =>
-      val result = method.invoke(rdds, Option(arguments).getOrElse(Array.empty[AnyRef]): _*)
-      if (Set("put", "remove", "compute")(method.getName))
-        changed(Int.unbox(arguments(0)), Option[RDD[_]](rdds.get(arguments(0))))
-      result
-    }
-    val watched = Proxy.newProxyInstance(getClass.getClassLoader, Array(classOf[ConcurrentMap[_, _]]), watcher)
-    table.set(spark.persistentRdds, watched)
+  /** Puts `wrap`'s result in the place of Spark's map of persisted RDDs. */
+  def wrapPersisted(wrap: ConcurrentMap[AnyRef, RDD[_]] => AnyRef): Unit = {
+    val table = CoreInternals.persistedRdds(spark)
+    table.set(spark.persistentRdds, wrap(table.get(spark.persistentRdds).asInstanceOf[ConcurrentMap[AnyRef, RDD[_]]]))
   }
 }
 

@@ -24,6 +24,9 @@ private[spark] abstract class OpenMemoryStore(blocks: BlockManagerAccess, evicte
     ) {
   type Unrolled[T] = Either[PartiallySerializedBlock[T], Long]
 
+  private val inheritedPut =
+    MethodHandles.lookup.unreflectSpecial(CoreInternals.putIteratorAsBytes, classOf[OpenMemoryStore])
+
   /** Stands for both forms of `putIteratorAsBytes`. `putOnHeap` runs Spark's own. */
   protected def putSerialized[T](id: BlockId, values: Iterator[T], tag: ClassTag[T], checksum: Option[Checksum])(
       putOnHeap: => Unrolled[T]
@@ -45,9 +48,7 @@ private[spark] abstract class OpenMemoryStore(blocks: BlockManagerAccess, evicte
       mode: MemoryMode,
       checksum: Option[Checksum]
   ): Unrolled[T] = putSerialized(id, values, tag, checksum) {
-    val inherited = CoreInternals.methods(classOf[MemoryStore], "putIteratorAsBytes").maxBy(_.getParameterCount)
-    val put = MethodHandles.lookup.unreflectSpecial(inherited, classOf[OpenMemoryStore])
-    put.invokeWithArguments(this, id, values, tag, mode, checksum).asInstanceOf[Unrolled[T]]
+    inheritedPut.invokeWithArguments(this, id, values, tag, mode, checksum).asInstanceOf[Unrolled[T]]
   }
 
   override def putIteratorAsValues[T](

@@ -9,8 +9,8 @@ import dev.firesteel.conf.Compression
   *
   * @param indexes where each column stands in an encoded batch, so that a reader can take a few
   */
-private[firesteel] final class ColumnGroup(val columns: Array[FlatColumn], indexes: Array[Int]) {
-  import ColumnGroup._
+private[firesteel] final class FlatColumnGroup(val columns: Array[FlatColumn], indexes: Array[Int]) {
+  import FlatColumnGroup._
 
   def this(columns: Array[FlatColumn]) = this(columns, Array.range(0, columns.length))
 
@@ -57,7 +57,7 @@ private[firesteel] final class ColumnGroup(val columns: Array[FlatColumn], index
   }
 }
 
-private object ColumnGroup {
+private object FlatColumnGroup {
   private final val Slots = 4
   private final val MaxKeptBytes = 1 << 20
 

@@ -31,7 +31,7 @@ Figures = dict[str, Any]
 
 def tables_env(spark: Spark) -> dict[str, str]:
     def generate(directory: Path) -> None:
-        spark.measure({}, spark.scala_job("FrameTables", str(directory)))
+        spark.measure({}, spark.scala_job("DataFrameTables", str(directory)))
 
     return {
         "TPCH_DIR": str(tpch("0.5", "parquet")),
@@ -41,10 +41,12 @@ def tables_env(spark: Spark) -> dict[str, str]:
 
 def frames(spark: Spark, only: Sequence[str]) -> None:
     env, tables = tables_env(spark), only or TABLES + HELD_OUT
-    results = {"Parquet": spark.measure({}, spark.scala_job("FrameBench", "NONE", *tables), env)}
+    results = {
+        "Parquet": spark.measure({}, spark.scala_job("DataFrameBench", "NONE", *tables), env)
+    }
     for name, conf in CACHES.items():
         if "Arrow" not in name or spark.version >= "4.3":
-            job = spark.scala_job("FrameBench", "MEMORY_AND_DISK", *tables)
+            job = spark.scala_job("DataFrameBench", "MEMORY_AND_DISK", *tables)
             results[name] = spark.measure(conf, job, env)
     for table in tables:
         _print_engines(table, {name: result[table] for name, result in results.items()})

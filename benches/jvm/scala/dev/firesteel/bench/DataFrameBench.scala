@@ -7,7 +7,7 @@ import org.apache.spark.sql.{DataFrame, SparkSession}
 import org.apache.spark.storage.StorageLevel
 
 /** Caches tables from Parquet, and queries them. Arguments: the storage level, then the tables. */
-object FrameBench {
+object DataFrameBench {
   def main(args: Array[String]): Unit = {
     val spark = SparkSession.builder().config("spark.sql.shuffle.partitions", "2").getOrCreate()
     val level = StorageLevel.fromString(args(0))
@@ -18,10 +18,10 @@ object FrameBench {
   def readAll(frame: DataFrame): Unit = frame.write.format("noop").mode("overwrite").save()
 
   private def measure(spark: SparkSession, table: String, level: StorageLevel): Map[String, Any] = {
-    val frame = spark.read.parquet(FrameTables.path(table))
+    val frame = spark.read.parquet(DataFrameTables.path(table))
     frame.createOrReplaceTempView("t")
     if (level == StorageLevel.NONE)
-      query(spark, table) + ("bytes" -> FileUtils.sizeOf(new File(FrameTables.path(table))))
+      query(spark, table) + ("bytes" -> FileUtils.sizeOf(new File(DataFrameTables.path(table))))
     else {
       val builds = Seq.fill(2) {
         frame.unpersist(blocking = true)
@@ -35,7 +35,7 @@ object FrameBench {
   }
 
   private def query(spark: SparkSession, table: String): Map[String, Any] = {
-    val texts = FrameTables.queries(table)
+    val texts = DataFrameTables.queries(table)
     val answers = texts.map(spark.sql(_).collect().map(_.toString).sorted.toSeq.hashCode)
     val times = Measure.steady(texts.map(text => () => spark.sql(text).collect()) :+ (() => readAll(spark.table("t"))))
     Map("answers" -> answers, "queries" -> times)
@@ -47,7 +47,9 @@ object PruningBench {
   def main(args: Array[String]): Unit = {
     val spark = SparkSession.builder().getOrCreate()
     val frame =
-      spark.range(0, 2000000, 1, 2).selectExpr(Seq.tabulate(50)(n => s"${FrameTables.uniform(1000000, n)} as c$n"): _*)
+      spark
+        .range(0, 2000000, 1, 2)
+        .selectExpr(Seq.tabulate(50)(n => s"${DataFrameTables.uniform(1000000, n)} as c$n"): _*)
     val figures = for (level <- Seq("MEMORY_AND_DISK_SER", "DISK_ONLY")) yield {
       frame.persist(StorageLevel.fromString(level)).count()
       val times = Measure.steady(Seq(0, 1, 50).map { columns => () =>

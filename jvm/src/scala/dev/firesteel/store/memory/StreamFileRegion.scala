@@ -1,15 +1,13 @@
-package org.apache.spark.util.io.firesteel
+package dev.firesteel.store.memory
 
 import java.io.InputStream
 import java.nio.ByteBuffer
 import java.nio.channels.WritableByteChannel
 
-import org.apache.spark.annotation.Private
-import org.apache.spark.util.io.{ChunkedByteBuffer, ChunkedByteBufferFileRegion}
+import org.apache.spark.util.io.firesteel.OpenFileRegion
 
 /** Lets netty send a stream to a channel that may take only part of each piece. */
-@Private final class StreamFileRegion(in: InputStream, length: Long)
-    extends ChunkedByteBufferFileRegion(new ChunkedByteBuffer(Array.empty[ByteBuffer]), 0) {
+private[store] final class StreamFileRegion(in: InputStream, length: Long) extends OpenFileRegion {
   private val piece = ByteBuffer.allocate(math.min(length, 256L << 10).toInt)
   private var sent = 0L
   piece.limit(0)

@@ -5,7 +5,7 @@ import org.apache.spark.sql.functions.expr
 import org.apache.spark.sql.{DataFrame, SparkSession}
 
 /** The tables of the DataFrame benchmark, and their queries. `main` writes the synthetic ones to a directory. */
-object FrameTables {
+object DataFrameTables {
 
   /** One column, a selective filter, a string filter and a group by. */
   val queries: Map[String, Seq[String]] = Map(

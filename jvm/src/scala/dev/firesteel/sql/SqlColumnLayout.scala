@@ -8,18 +8,18 @@ import org.apache.spark.sql.types._
   *
   * @param dataType never a user-defined type itself, but the type that it is stored as
   */
-private[sql] final case class ColumnLayout(
-    kind: ColumnLayout.Kind,
+private[sql] final case class SqlColumnLayout(
+    kind: SqlColumnLayout.Kind,
     dataType: DataType,
-    children: Seq[ColumnLayout] = Nil
+    children: Seq[SqlColumnLayout] = Nil
 ) {
-  import ColumnLayout._
+  import SqlColumnLayout._
 
   def isFlat: Boolean = kind.isPrimitive || kind == Strings
 
   def hasItems: Boolean = kind == Arrays || kind == Maps
 
-  def withDescendants: Seq[ColumnLayout] = this +: children.flatMap(_.withDescendants)
+  def withDescendants: Seq[SqlColumnLayout] = this +: children.flatMap(_.withDescendants)
 
   /** How many flat columns it has, with its descendants. */
   def width: Int = newColumns().size + children.map(_.width).sum
@@ -50,7 +50,7 @@ private[sql] final case class ColumnLayout(
   def nestedBytes: Int = if (kind.isPrimitive) fixedBytes else fixedBytes + 12
 }
 
-private[sql] object ColumnLayout {
+private[sql] object SqlColumnLayout {
 
   /** @param isPrimitive whether each value is one of the JVM's numbers or a boolean
     * @param isNested whether its values lie in its children
@@ -93,10 +93,10 @@ private[sql] object ColumnLayout {
   )
 
   /** None if some part of the type is unknown. */
-  def of(dataType: DataType): Option[ColumnLayout] = {
+  def of(dataType: DataType): Option[SqlColumnLayout] = {
     def composite(kind: Kind, parts: DataType*) = {
       val children = parts.toVector.flatMap(of(_))
-      if (children.size == parts.size) Some(ColumnLayout(kind, dataType, children)) else None
+      if (children.size == parts.size) Some(SqlColumnLayout(kind, dataType, children)) else None
     }
     dataType match {
       case udt: UserDefinedType[_] => of(udt.sqlType)
@@ -114,5 +114,5 @@ private[sql] object ColumnLayout {
   }
 
   /** A column of an unknown type is stored as bytes. See [[PackedValue]]. */
-  def stored(dataType: DataType): ColumnLayout = of(dataType).getOrElse(ColumnLayout(Binaries, BinaryType))
+  def stored(dataType: DataType): SqlColumnLayout = of(dataType).getOrElse(SqlColumnLayout(Binaries, BinaryType))
 }
