@@ -4,6 +4,7 @@ import java.io.File
 import java.nio.file.Files
 
 import scala.reflect.ClassTag
+import scala.util.Properties
 
 import dev.firesteel.ffi.StoreUsage
 import dev.firesteel.plugin.Installation
@@ -73,7 +74,10 @@ private object SharedCluster {
   /** A shuffle to more partitions takes another of Spark's writers. */
   val BypassThreshold = 3
 
-  private val Settings = AwkwardObjects.Settings ++ Seq(
+  // Its classes are compiled for JDK 17, and the matrix also runs older ones.
+  private val Registrator = if (Properties.isJavaAtLeast("17")) AwkwardObjects.Settings else Nil
+
+  private val Settings = Registrator ++ Seq(
     "spark.firesteel.memory" -> "24m",
     "spark.sql.shuffle.partitions" -> "2",
     "spark.locality.wait" -> "10s",

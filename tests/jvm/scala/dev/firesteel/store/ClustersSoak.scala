@@ -67,6 +67,7 @@ class ClustersSoak extends SparkSuite {
   }
 
   test("the shuffle service serves a departed executor's blocks, and a damaged one is recomputed") {
+    expectWarnings("is damaged")
     val transport = new TransportConf(
       "shuffle",
       new MapConfigProvider(Collections.singletonMap("spark.shuffle.service.fetch.rdd.enabled", "true"))
@@ -94,6 +95,7 @@ class ClustersSoak extends SparkSuite {
   }
 
   test("with encryption no file holds plain text, and damage is still a miss") {
+    expectWarnings("is damaged")
     withCluster(
       "spark.io.encryption.enabled" -> "true",
       "spark.firesteel.compression" -> "none",
