@@ -35,6 +35,16 @@ def test_pip(spark, launcher, installed):
     assert "native bytes" in launcher.run([python_tool("python"), job], env=env)
 
 
+def test_configure_keeps_the_defaults_file(spark, launcher, installed, tmp_path):
+    other = "dev.firesteel.plugin.OtherPlugin"
+    defaults = f"spark.jars {spark.staged('tests')}/tests.jar\nspark.plugins {other}\n"
+    (tmp_path / "spark-defaults.conf").write_text(defaults)
+    path = f"{installed}:{launcher.python_path['PYTHONPATH']}"
+    command = [python_tool("python"), ROOT / "tests/spark/jobs/configured.py"]
+    output = launcher.run(command, env={"PYTHONPATH": path, "SPARK_CONF_DIR": str(tmp_path)})
+    assert "the other plugin started" in output and "native bytes" in output
+
+
 def test_maven(spark, launcher, repository):
     name, version = spark.jar.stem.rsplit("-", 1)
     published = repository / "dev/firesteel" / name / version / spark.jar.stem

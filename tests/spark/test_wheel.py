@@ -25,15 +25,6 @@ def env(launcher, site):
     return {"PYTHONPATH": f"{site}:{launcher.python_path['PYTHONPATH']}"}
 
 
-def test_configure_keeps_the_defaults_file(spark, launcher, env, tmp_path):
-    defaults = f"spark.jars {spark.staged('tests')}/tests.jar\nspark.plugins {OTHER}\n"
-    (tmp_path / "spark-defaults.conf").write_text(defaults)
-    output = launcher.run(
-        [python_tool("python"), JOB], env={**env, "SPARK_CONF_DIR": str(tmp_path)}
-    )
-    assert "the other plugin started" in output and "native bytes" in output
-
-
 def test_configure_under_spark_submit_keeps_later_settings(spark, launcher, env):
     application = ["--jars", spark.staged("tests") / "tests.jar", JOB, f"spark.plugins={OTHER}"]
     output = launcher.run(spark.command("spark-submit", {}, *application), env=env)
