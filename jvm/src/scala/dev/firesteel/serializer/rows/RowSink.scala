@@ -79,7 +79,11 @@ private[firesteel] final class RowSink(shared: WriteContext, out: ByteWriter) ex
   }
 
   override protected def serializerFor(lane: Int, cls: Class[_]): TypeSerializer = {
-    val slot = System.identityHashCode(cls) & 15
+    // Hashes differ in each JVM, so without probing some runs would be much slower than others.
+    val first = System.identityHashCode(cls) & 15
+    val last = (first + 4) & 15
+    var slot = first
+    while (slot != last && (recentClasses(slot) ne cls) && recentClasses(slot) != null) slot = (slot + 1) & 15
     if (recentClasses(slot) eq cls) recentSerializers(slot)
     else {
       val serializer = context.serializerFor(cls)
