@@ -82,11 +82,11 @@ private[firesteel] final class CachedBatchWriter(types: Seq[DataType], maxRows: 
   private def encode(): CachedBatch = {
     builders.foreach(_.finish())
     builders.foreach(collector.add)
-    val table = group.encode(compression)(batch => new FiresteelCachedBatch(rows, bytes, batch.copy()))
+    val encoded = group.encode(compression)(batch => new FiresteelCachedBatch(rows, bytes, batch.copy()))
     builders.foreach(_.reset())
     rows = 0
     byteCount.bytes = 0
-    table
+    encoded
   }
 }
 

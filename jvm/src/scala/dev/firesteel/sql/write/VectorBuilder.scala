@@ -19,6 +19,7 @@ private[sql] final class VectorBuilder(val layout: SqlColumnLayout, byteCount: B
 
   private[this] val own = layout.newColumns()
   private[this] val kind = layout.kind
+  private[this] val hasItems = kind == Arrays || kind == Maps
   private[this] val itemBytes = layout.children.map(_.nestedBytes.toLong).sum
   private[this] val values = own.lift(1).orNull
   private[this] var structs = 0
@@ -71,8 +72,8 @@ private[sql] final class VectorBuilder(val layout: SqlColumnLayout, byteCount: B
       // As Spark does when it puts such a value in a row.
       val rescaled = value.clone()
       if (rescaled.changePrecision(declared.precision, declared.scale)) addDecimal(rescaled) else addNull()
-    } else if (kind == Ints) addInt(value.toUnscaledLong.toInt)
-    else if (kind == Longs) addLong(value.toUnscaledLong)
+    } else if (kind eq Ints) addInt(value.toUnscaledLong.toInt)
+    else if (kind eq Longs) addLong(value.toUnscaledLong)
     else {
       val unscaled = value.toJavaBigDecimal.unscaledValue
       val low = unscaled.longValue
@@ -94,7 +95,7 @@ private[sql] final class VectorBuilder(val layout: SqlColumnLayout, byteCount: B
   def addStructs(count: Int): Unit = structs += count
 
   def addNull(): Unit = {
-    if (kind != Nulls) {
+    if (kind ne Nulls) {
       flagValuesUntil(length)
       nulls.add(1)
     }
@@ -129,16 +130,15 @@ private[sql] final class VectorBuilder(val layout: SqlColumnLayout, byteCount: B
   /** A number repeats the one before, which widens neither its packing nor its bounds. */
   private def addFiller(): Unit = {
     val last = length - 1
-    kind match {
-      case Booleans | Bytes => addByte(if (last < 0) 0 else bytes.values(last))
-      case Shorts | Ints => addInt(if (last < 0) 0 else ints.values(last))
-      case Longs | WideDecimals =>
+    values match {
+      case _: BlobColumn => blobs.open(0)
+      case _: IntColumn => addInt(if (last < 0 || hasItems) 0 else ints.values(last))
+      case _: LongColumn =>
         addLong(if (last < 0) 0 else longs.values(last))
         if (highs != null) highs.add(if (last < 0) 0 else highs.values(last))
-      case Floats => addFloat(if (last < 0) 0 else floats.values(last))
-      case Doubles => addDouble(if (last < 0) 0 else doubles.values(last))
-      case Strings | Binaries => blobs.open(0)
-      case Arrays | Maps => addInt(0)
+      case _: DoubleColumn => addDouble(if (last < 0) 0 else doubles.values(last))
+      case _: FloatColumn => addFloat(if (last < 0) 0 else floats.values(last))
+      case _: ByteColumn => addByte(if (last < 0) 0 else bytes.values(last))
       case _ =>
         addStruct()
         children.foreach(_.addFiller())
