@@ -17,15 +17,22 @@ import org.apache.spark.sql.types.DataType
 
 /** Reads mutated batches of cached DataFrames. `./dev fuzz` runs it for minutes. */
 class DamagedBatchesSuite extends RoundTrips {
-  private def tablesOf(bytes: Array[Byte]) =
+
+  /** A frame of another kind that is sound in itself. In a job, Spark's cast of the record fails the task. */
+  private class NotABatch extends RuntimeException
+
+  private def batchesOf(bytes: Array[Byte]) =
     instance
       .reader(new ByteArrayInputStream(bytes), StreamPurpose.Block)
       .asIterator
-      .map(_.asInstanceOf[FiresteelCachedBatch])
+      .map {
+        case batch: FiresteelCachedBatch => batch
+        case _ => throw new NotABatch
+      }
 
   /** None for a clear error. */
   private def rowsOf(bytes: Array[Byte], types: Seq[DataType]): Option[Vector[InternalRow]] =
-    try Some(new CachedBatchReader(SelectedColumn.all(types)).rows(tablesOf(bytes)).map(_.copy()).toVector)
+    try Some(new CachedBatchReader(SelectedColumn.all(types)).rows(batchesOf(bytes)).map(_.copy()).toVector)
     catch { case _: IOException => None }
 
   private def eachBlock(check: (Seq[DataType], Vector[InternalRow], Mutations) => Unit): Unit = Seeds.each(40) { seed =>
@@ -44,8 +51,8 @@ class DamagedBatchesSuite extends RoundTrips {
       val whole = toInternal(row).asInstanceOf[InternalRow]
       InternalRow.fromSeq(ordinals.map(at => whole.get(at, frames.schema(at).dataType)))
     }
-    val tables = new CachedBatchWriter(placed, 100, Compression.Auto).fromRows(rows.iterator).toVector
-    val bytes = bytesOf(tables, StreamPurpose.Block)
+    val batches = new CachedBatchWriter(placed, 100, Compression.Auto).fromRows(rows.iterator).toVector
+    val bytes = bytesOf(batches, StreamPurpose.Block)
     val (expected, mutations) = (rowsOf(bytes, placed).get, new Mutations(bytes, new Random(seed)))
     assert(expected.size == rows.size)
     if (placed.nonEmpty) for (round <- 1 to 100) withClue(s"round $round: ")(check(placed, expected, mutations))
@@ -60,7 +67,10 @@ class DamagedBatchesSuite extends RoundTrips {
   test("damage under a good checksum is an error, or rows that lie within their own bytes") {
     var (refused, read) = (0, 0)
     eachBlock { (types, _, mutations) =>
-      rowsOf(mutations.resealed(), types) match {
+      val outcome =
+        try rowsOf(mutations.resealed(), types)
+        catch { case _: NotABatch => None }
+      outcome match {
         case None => refused += 1
         case Some(rows) =>
           read += 1
