@@ -71,15 +71,16 @@ class Case:
         return frame
 
 
-def use_nested_vectors(files, answers):
-    """Unless Spark cannot read these files that way, with or without a cache."""
+def use_nested_vectors(case, answers):
+    """Unless Spark cannot read the files or run a plan that way, even with nothing cached."""
     for key in NESTED_VECTORS:
-        files.sparkSession.conf.set(key, True)
+        case.spark.conf.set(key, True)
     try:
-        answers.textOf(files.select("*")._jdf)
+        for frame in [case.files, *case.caches]:
+            answers.textOf(frame.select("*")._jdf)
     except REFUSALS:
         for key in NESTED_VECTORS:
-            files.sparkSession.conf.set(key, False)
+            case.spark.conf.set(key, False)
 
 
 def check(case, counts):
@@ -105,7 +106,7 @@ def check(case, counts):
         except REFUSALS:
             counts["refused queries"] += 1
     if case.files is not None:
-        use_nested_vectors(case.files, answers)
+        use_nested_vectors(case, answers)
     for part in case.caches:
         part.persist(case.random.choice(LEVELS))
 
