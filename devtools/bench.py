@@ -8,6 +8,7 @@ from devtools.dataframe_bench import frames
 from devtools.job_bench import kmeans, overhead
 from devtools.monitoring_bench import monitoring
 from devtools.pressure_bench import pressure
+from devtools.query_bench import queries
 from devtools.rdd_bench import rdd
 from devtools.serializer_bench import serializer, shuffle
 from devtools.spark import Spark
@@ -28,6 +29,7 @@ SUITES: dict[str, Suite] = {
     "shuffle": shuffle,
     "rdd": rdd,
     "frames": frames,
+    "queries": queries,
     "kmeans": kmeans,
     "overhead": overhead,
     "eviction": _cargo("eviction"),

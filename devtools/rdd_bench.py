@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from statistics import geometric_mean
+from typing import Any
 
 from devtools.serializer_bench import SHAPES, tpch_env
 from devtools.spark import FIRESTEEL, PLAIN_KRYO, TUNED_KRYO, Spark, off_heap
@@ -17,6 +18,7 @@ COLUMNS = {
     "Size": (1, "bytes"),
     "Build, no LZ4": (2, "build"),
     "Re-scan, no LZ4": (2, "scan"),
+    "Re-scan, objects": (2, "objects"),
 }
 
 
@@ -25,14 +27,20 @@ def rdd(spark: Spark, only: Sequence[str]) -> None:
         _compare(spark, shapes)
 
 
+def _measure(spark: Spark, shape: str, conf: dict[str, str]) -> dict[str, Any]:
+    objects = ["objects"] if conf is PLAIN_KRYO else []
+    job = spark.scala_job("RddBench", shape, "OFF_HEAP", *objects)
+    return spark.measure({**off_heap("4g"), **conf}, job, tpch_env())
+
+
 def _compare(spark: Spark, shapes: Sequence[str]) -> None:
     rows, gains = [], []
     for shape in shapes:
-        job = spark.scala_job("RddBench", shape, "OFF_HEAP")
-        results = [spark.measure({**off_heap("4g"), **conf}, job, tpch_env()) for conf in ENGINES]
+        results = [_measure(spark, shape, conf) for conf in ENGINES]
         print(shape, *results, sep="\n  ", flush=True)
         ours = results[0]
-        gains.append([results[peer][key] / ours[key] for peer, key in COLUMNS.values()])
+        own = {**ours, "objects": ours["scan"]}
+        gains.append([results[peer][key] / own[key] for peer, key in COLUMNS.values()])
         sizes = [f"{ours['bytes'] / ours['records']:.1f}", megabytes(ours["heap"])]
         rows.append([shape, *(f"{gain:.2f}x" for gain in gains[-1]), *sizes])
     rows.append(["geometric mean", *(f"{geometric_mean(of):.2f}x" for of in zip(*gains)), "", ""])

@@ -146,12 +146,13 @@ class SharedDriver:
         with self.launcher.serving("driver", command, "The driver is lent", level="warn"):
             yield self
 
-    def submit(self, job, conf=None, **options):
+    def submit(self, job, conf=None, arguments=(), **options):
         """Returns what the job and the JVM wrote."""
         given = {"spark.master": "local[1]", "spark.jars": self.launcher.spark.jar, **FIRESTEEL}
         settings = json.dumps({**given, "spark.log.level": "WARN", **(conf or {})}, default=str)
         env = json.loads((self.directory / "gateway.json").read_text())
         command = [python_tool("python"), JOBS / "borrow_driver.py", JOBS / job, settings]
+        command += arguments
         with (self.directory / "driver.log").open(errors="replace") as log:
             log.read()
             return self.launcher.run(command, env=env, **options) + log.read()

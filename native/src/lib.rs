@@ -1,4 +1,4 @@
-//! The native half of Firesteel: column codecs, the off-heap block store and its ranking.
+//! The native half of Firesteel: column codecs, scans, the block store and its ranking.
 //!
 //! The JVM is the only supported caller. The modules are public for this package's tests and
 //! benchmarks, and are not a stable interface.
@@ -11,6 +11,8 @@ mod format;
 mod memory;
 #[doc(hidden)]
 pub mod policy;
+#[doc(hidden)]
+pub mod scan;
 mod spill;
 #[doc(hidden)]
 pub mod store;

@@ -2,17 +2,20 @@
 
 A seed chooses the schema, the data, the settings, the plan to cache and the queries above it.
 FIRESTEEL_FIRST_SEED, FIRESTEEL_SEEDS and FIRESTEEL_FUZZ_MINUTES choose the seeds.
+The argument is `plans`, for any type and any neighbour, or `computing`, for the native scan.
 """
 
 import itertools
 import logging
 import os
+import re
 import sys
 import tempfile
 import time
 from collections import Counter
 from random import Random
 
+import computing
 from plans import SOURCES, STEPS
 from py4j.protocol import Py4JJavaError
 from pyspark import StorageLevel
@@ -37,6 +40,16 @@ SETTINGS = {
 }
 # Spark misreads nulls in its own nested vectors, so the uncached answer must come from rows.
 NESTED_VECTORS = [f"spark.sql.{f}.enableNestedColumnVectorizedReader" for f in ("parquet", "orc")]
+COMPUTING_QUERIES_PER_SEED = 12
+COMPUTING_SETTINGS = {
+    "spark.sql.adaptive.enabled": [True, True, False],
+    "spark.sql.ansi.enabled": [False, True],
+    "spark.sql.inMemoryColumnarStorage.batchSize": [1, 7, 50, 10000],
+    "spark.sql.inMemoryColumnarStorage.partitionPruning": [True, True, False],
+    "spark.sql.decimalOperations.allowPrecisionLoss": [True, True, False],
+    "spark.sql.session.timeZone": ["UTC", "America/New_York", "Asia/Kathmandu"],
+    "spark.sql.shuffle.partitions": [2],
+}
 LEVELS = [StorageLevel.MEMORY_AND_DISK_DESER] * 3 + [StorageLevel.DISK_ONLY]
 REFUSALS = (PySparkException, Py4JJavaError)
 
@@ -83,9 +96,9 @@ def use_nested_vectors(case, answers):
             case.spark.conf.set(key, False)
 
 
-def check(case, counts):
+def check_plans(spark, seed, directory, counts):
     """Returns the differences."""
-    spark, answers = case.spark, case.spark._jvm.dev.firesteel.sql.Answers
+    case, answers = Case(spark, seed, directory), spark._jvm.dev.firesteel.sql.Answers
     for key, value in {**case.settings, **dict.fromkeys(NESTED_VECTORS, False)}.items():
         spark.conf.set(key, value)
     try:
@@ -120,13 +133,58 @@ def check(case, counts):
         counts["queries"] += 1
         counts[answers.pathOf(cached._jdf)] += 1
         if actual != answer:
-            right, got = Counter(answer.split("\n")), Counter(actual.split("\n"))
             differences.append(
                 f"{query.__name__} under {case.settings}\n{frame.schema.simpleString()}\n"
                 f"{cached._jdf.queryExecution().analyzed().toString()[:2500]}"
-                f"only uncached: {[*(right - got)][:3]}\nonly cached: {[*(got - right)][:3]}"
+                f"{difference_of(answer, actual)}"
             )
     return differences
+
+
+def check_computing(spark, seed, _, counts):
+    """Errors must agree too. Returns the differences."""
+    random, answers = Random(seed), spark._jvm.dev.firesteel.sql.Answers
+    settings = {key: random.choice(options) for key, options in COMPUTING_SETTINGS.items()}
+    for key, value in settings.items():
+        spark.conf.set(key, value)
+    table, partitions = computing.Table(spark, random), random.randint(1, 2)
+    rows = spark.sparkContext.parallelize(table.rows, partitions)
+    frame = spark.createDataFrame(rows, table.schema).localCheckpoint()
+    frame.createOrReplaceTempView("t")
+
+    def outcome(text):
+        try:
+            query = spark.sql(text)._jdf
+            return answers.textOf(query), answers.nativeWork(query).split()
+        except REFUSALS as failure:
+            # Either of two tasks may fail first.
+            condition = re.findall(r"\[([A-Z_]{9,})[\].]", str(failure))[: partitions == 1]
+            is_ours = "iresteel:" in str(failure)
+            return f"a failure: {str(failure)[:600] if is_ours else condition}", ["failure"]
+
+    expected = [(text, outcome(text)) for text in (table.query() for _ in range(COMPUTING_QUERIES_PER_SEED))]
+    frame.persist(random.choice(LEVELS))
+    differences = []
+    for text, (answer, fault) in expected:
+        actual, work = outcome(text)
+        counts.update(["queries", *set(work)])
+        # As under Spark's own cache, a batch that is skipped raises nothing.
+        may_skip = fault and settings["spark.sql.inMemoryColumnarStorage.partitionPruning"]
+        if actual != answer and not (may_skip and " where " in text and "iresteel:" not in actual):
+            differences.append(f"{text}\nunder {settings}\n{difference_of(answer, actual)}")
+    return differences
+
+
+def difference_of(answer, actual):
+    right, got = Counter(answer.split("\n")), Counter(actual.split("\n"))
+    return f"only uncached: {[*(right - got)][:3]}\nonly cached: {[*(got - right)][:3]}"
+
+
+# Each check, and the paths that it must have taken.
+CHECKS = {
+    "plans": (check_plans, ["vectors", "rows", "aggregate"]),
+    "computing": (check_computing, ["filter", "aggregate", "top", "join", "handed-back"]),
+}
 
 
 def seeds():
@@ -143,10 +201,10 @@ def main():
     # It would cost several calls to the JVM for each expression.
     builder = SparkSession.builder.config("spark.python.sql.dataFrameDebugging.enabled", False)
     spark = builder.getOrCreate()
-    counts = Counter()
+    counts, (check, paths) = Counter(), CHECKS[sys.argv[1]]
     for seed in seeds():
         with tempfile.TemporaryDirectory() as directory:
-            for difference in check(Case(spark, seed, directory), counts):
+            for difference in check(spark, seed, directory, counts):
                 counts["differences"] += 1
                 print(f"DIFFERENCE with FIRESTEEL_FIRST_SEED={seed}: {difference}\n", flush=True)
         spark.catalog.clearCache()
@@ -155,7 +213,7 @@ def main():
         counts["seeds"] += 1
     spark.stop()
     print(f"COUNTS {dict(counts)}")
-    sys.exit(bool(counts["differences"]) or not (counts["vectors"] and counts["rows"]))
+    sys.exit(bool(counts["differences"]) or not all(counts[path] for path in paths))
 
 
 if __name__ == "__main__":

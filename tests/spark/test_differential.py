@@ -2,19 +2,22 @@
 
 import re
 
+import pytest
+
 from devtools.toolchain import ROOT
 
 DIFFERENTIAL = ROOT / "tests" / "differential"
 
 
-def test_cached_answers_equal_uncached_ones(spark, driver):
+@pytest.mark.parametrize("check", ["plans", "computing"])
+def test_cached_answers_equal_uncached_ones(spark, driver, check):
     conf = {
         "spark.master": "local[2]",
         "spark.log.level": "OFF",
         "spark.submit.pyFiles": DIFFERENTIAL / "plans.py",
     }
-    output = driver.submit(DIFFERENTIAL / "compare.py", conf, timeout=None)
-    print(spark, *re.findall(r"COUNTS (.*)", output))
+    output = driver.submit(DIFFERENTIAL / "compare.py", conf, [check], timeout=None)
+    print(spark, check, *re.findall(r"COUNTS (.*)", output))
 
 
 def test_python_functions_on_a_cache(driver):

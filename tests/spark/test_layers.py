@@ -19,6 +19,7 @@ JVM = """
     lifecycle advisor
     sql.plan
     sql.scan sql.write
+    sql.program
     sql
     store.gate
     store.memory
@@ -28,7 +29,7 @@ JVM = """
     store
     serializer
     serializer.fallback
-    serializer.columns serializer.rows
+    serializer.columns serializer.rows serializer.fused
     serializer.types
     serializer.reflect
     serializer.core
@@ -39,6 +40,7 @@ JVM = """
 """
 RUST = """
     bridge
+    scan
     store
     codec policy spill
     format memory

@@ -19,9 +19,11 @@ macro_rules! export {
     };
 }
 
+mod arrays;
 mod codec;
 mod guard;
 mod policy;
+mod scan;
 mod store;
 
 use std::cell::RefCell;
@@ -31,7 +33,7 @@ use jni::sys::jint;
 use crate::codec::Scratch;
 
 /// Raised with every change to an export's signature or meaning. `Native.ABI_VERSION` must match.
-const ABI_VERSION: jint = 2;
+const ABI_VERSION: jint = 3;
 
 export! { fn abiVersion(_) -> jint { Ok(ABI_VERSION) } }
 

@@ -6,13 +6,14 @@ use jni::objects::{JByteArray, JLongArray, JString};
 use jni::sys::{jboolean, jint, jlong};
 
 use super::guard::{Outcome, unsigned};
+use super::scan::SCANS;
 use super::with_workspace;
 use crate::codec::prepare;
 use crate::store::{Block, Handle, Handles, Store, Usage};
 
 static STORES: LazyLock<Handles<Arc<Store>>> = LazyLock::new(Handles::new);
 
-fn find(store: jlong) -> Outcome<Arc<Store>> {
+pub fn find(store: jlong) -> Outcome<Arc<Store>> {
     Ok(STORES.get(store as Handle)?)
 }
 
@@ -32,6 +33,7 @@ export! { fn closeStore(_, store: jlong) -> () {
 export! { fn usage(env, store: jlong, out: JLongArray<'l>) -> () {
     let usage = find(store).map(|store| store.usage()).unwrap_or_default();
     let Usage { memory_bytes, blocks, mapped_bytes, mappings, handles } = usage;
+    let handles = handles + SCANS.count();
     let figures = [memory_bytes, blocks, mapped_bytes, mappings, handles].map(|n| n as jlong);
     Ok(out.set_region(env, 0, &figures)?)
 } }
@@ -58,6 +60,21 @@ export! { fn append(env, store: jlong, draft: jlong, source: JByteArray<'l>, fro
         }
         Ok(())
     })
+} }
+
+export! { fn appendStaged(_, store: jlong, draft: jlong) -> () {
+    Ok(find(store)?.append_staged(draft as Handle)?)
+} }
+
+export! { fn readStaged(env, store: jlong, draft: jlong, target: JByteArray<'l>) -> () {
+    let copy = |batch: &mut Vec<u8>| target.set_region(env, 0, cast_slice(batch));
+    Ok(find(store)?.with_staged(draft as Handle, copy)??)
+} }
+
+export! { fn limitSpare(_, store: jlong, bytes: jlong) -> () {
+    let bytes = unsigned(bytes)?;
+    _ = find(store).map(|store| store.limit_spare(bytes));
+    Ok(())
 } }
 
 export! { fn discard(_, store: jlong, draft: jlong) -> () {

@@ -15,45 +15,61 @@ const TRIAL_MAX_ENTRIES: usize = 236;
 /// Bounds the work on keys that happen to collide.
 const MAX_PROBES: usize = 64;
 
+#[inline(always)]
+pub fn hash<const WORDS: usize>(key: [u64; WORDS]) -> u64 {
+    const ODD: [u64; 4] = [
+        0x9E37_79B9_7F4A_7C15,
+        0xD6E8_FEB8_6659_FD93,
+        0xA076_1D64_78BD_642F,
+        0xE703_7ED1_A0B4_28DB,
+    ];
+    (0..WORDS).fold(0, |sum, at| {
+        let product = u128::from(key[at]) * u128::from(ODD[at % 4].wrapping_add(at as u64 & !3));
+        sum ^ (product >> 64) as u64 ^ product as u64
+    })
+}
+
 /// Numbers `count` values, or returns `None` past `limit` distinct ones.
 ///
 /// `key` summarises the value at an index. `same` decides between two indexes with equal keys.
 #[inline(always)]
-pub fn build(
+pub fn build<const WORDS: usize>(
     count: usize,
     limit: usize,
-    key: impl Fn(usize) -> u64,
+    key: impl Fn(usize) -> [u64; WORDS],
     same: impl Fn(usize, usize) -> bool,
 ) -> Option<Dictionary> {
+    let may_be_unique = limit >= count;
     let limit = limit.min(MAX_ENTRIES);
     let bits = (limit * 4).next_power_of_two().trailing_zeros().max(4);
     // A slot holds its entry's code plus one.
     let mut slots = vec![0u16; 1 << bits];
     let mask = slots.len() - 1;
-    let mut entries: Vec<(u64, u32)> = Vec::with_capacity(limit.min(1024));
-    let mut codes = Vec::with_capacity(count);
-    for index in 0..count {
-        if index == TRIAL_VALUES && entries.len() > TRIAL_MAX_ENTRIES {
+    let (mut keys, mut firsts) = (Vec::with_capacity(limit), Vec::with_capacity(limit));
+    let mut codes = vec![0; count];
+    for (index, found) in codes.iter_mut().enumerate() {
+        if index == TRIAL_VALUES && keys.len() > TRIAL_MAX_ENTRIES && !may_be_unique {
             return None;
         }
         let key = key(index);
-        let home = ((key ^ key >> 29).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (64 - bits)) as usize;
+        let home = (hash(key) >> (64 - bits)) as usize;
         let mut probe = home;
         let code = loop {
             let slot = &mut slots[probe & mask];
             let code = usize::from(*slot).wrapping_sub(1);
-            match entries.get(code) {
-                Some(&(known, first)) if known == key && same(first as usize, index) => break code,
+            match keys.get(code) {
+                Some(&known) if known == key && same(firsts[code] as usize, index) => break code,
                 Some(_) if probe - home < MAX_PROBES => probe += 1,
-                None if entries.len() < limit => {
-                    entries.push((key, index as u32));
-                    *slot = entries.len() as u16;
-                    break entries.len() - 1;
+                None if keys.len() < limit => {
+                    keys.push(key);
+                    firsts.push(index as u32);
+                    *slot = keys.len() as u16;
+                    break keys.len() - 1;
                 }
                 _ => return None,
             }
         };
-        codes.push(code as i32);
+        *found = code as i32;
     }
-    Some(Dictionary { firsts: entries.iter().map(|entry| entry.1).collect(), codes })
+    Some(Dictionary { firsts, codes })
 }

@@ -8,6 +8,7 @@ use multiversion::multiversion;
 
 use super::integer::Int;
 use super::ints;
+use super::memo::Pause;
 use crate::error::{Error, Result};
 use crate::format::{Cursor, put_count};
 
@@ -99,8 +100,9 @@ impl Scale {
     }
 }
 
-pub fn encode<F: Float>(values: &[F], out: &mut Vec<u8>) {
-    let Some(mut scale) = Scale::find(values) else { return encode_bits(values, out) };
+/// Returns whether the values were worth encoding.
+pub fn encode<F: Float>(values: &[F], dictionary: &mut Pause, out: &mut Vec<u8>) -> bool {
+    let Some(mut scale) = Scale::find(values) else { return encode_bits(values, dictionary, out) };
     let mut misses = count_misses(values, scale);
     // A sample can pass under multiplication by chance, where the data was divided.
     if misses > 0 && scale.scheme == MULTIPLIED {
@@ -111,7 +113,7 @@ pub fn encode<F: Float>(values: &[F], out: &mut Vec<u8>) {
         }
     }
     if misses > values.len() / 4 {
-        return encode_bits(values, out);
+        return encode_bits(values, dictionary, out);
     }
     let mut digits = to_digits(values, scale);
     let (mut positions, mut outliers) = (Vec::<i32>::new(), Vec::<F::Bits>::new());
@@ -128,10 +130,11 @@ pub fn encode<F: Float>(values: &[F], out: &mut Vec<u8>) {
         }
     }
     out.extend_from_slice(&[scale.scheme, scale.exponent as u8]);
-    ints::encode(&digits, out);
+    ints::encode(&digits, dictionary, out);
     put_count(out, positions.len());
-    ints::encode(&positions, out);
-    ints::encode(&outliers, out);
+    ints::encode_small(&positions, out);
+    ints::encode(&outliers, &mut Pause::default(), out);
+    true
 }
 
 pub fn encode_raw<F: Float>(values: &[F], out: &mut Vec<u8>) {
@@ -139,9 +142,9 @@ pub fn encode_raw<F: Float>(values: &[F], out: &mut Vec<u8>) {
     ints::encode_raw::<F::Bits>(cast_slice(values), out);
 }
 
-fn encode_bits<F: Float>(values: &[F], out: &mut Vec<u8>) {
+fn encode_bits<F: Float>(values: &[F], dictionary: &mut Pause, out: &mut Vec<u8>) -> bool {
     out.push(BITS);
-    ints::encode::<F::Bits>(cast_slice(values), out);
+    ints::encode::<F::Bits>(cast_slice(values), dictionary, out)
 }
 
 #[multiversion(targets("x86_64+avx2"))]

@@ -6,6 +6,7 @@ use multiversion::multiversion;
 
 use super::dictionary::{self, Dictionary};
 use super::integer::Int;
+use super::memo::Pause;
 use super::packing::{self, BLOCK, frame_of_reference};
 use crate::error::{Error, Result, ensure};
 use crate::format::{Cursor, put_count, put_signed};
@@ -27,8 +28,20 @@ const MIN_SAVING: f32 = 0.15;
 /// Values this narrow gain too little from a dictionary to pay for the hashing.
 const MIN_DICTIONARY_BITS: f32 = 11.0;
 
-pub fn encode<T: Int>(values: &[T], out: &mut Vec<u8>) {
-    encode_nested(values, MAX_NESTING, out);
+/// Returns whether the values were worth encoding.
+pub fn encode<T: Int>(values: &[T], dictionary: &mut Pause, out: &mut Vec<u8>) -> bool {
+    let start = out.len();
+    encode_nested(values, MAX_NESTING, dictionary, out);
+    out[start] != RAW
+}
+
+/// For codes, lengths and the like, which a dictionary would not shrink.
+pub fn encode_small<T: Int>(values: &[T], out: &mut Vec<u8>) {
+    encode_part(values, MAX_NESTING, out);
+}
+
+fn encode_part<T: Int>(values: &[T], nesting: u32, out: &mut Vec<u8>) {
+    encode_nested(values, nesting, &mut { Pause::LONGEST }, out);
 }
 
 pub fn encode_raw<T: Int>(values: &[T], out: &mut Vec<u8>) {
@@ -75,7 +88,7 @@ fn estimate<T: Int>(values: &[T]) -> Estimate {
 }
 
 #[multiversion(targets("x86_64+avx2+bmi1+bmi2+lzcnt"))]
-fn encode_nested<T: Int>(values: &[T], nesting: u32, out: &mut Vec<u8>) {
+fn encode_nested<T: Int>(values: &[T], nesting: u32, dictionary: &mut Pause, out: &mut Vec<u8>) {
     let Some(&first) = values.first() else { return out.push(RAW) };
     if values.chunks(BLOCK).all(|block| block.iter().fold(true, |same, &v| same & (v == first))) {
         out.push(CONSTANT);
@@ -85,12 +98,12 @@ fn encode_nested<T: Int>(values: &[T], nesting: u32, out: &mut Vec<u8>) {
     if let Some(nesting) = nesting.checked_sub(1).filter(|_| values.len() >= MIN_NESTED_VALUES) {
         let best = bits.packed.min(bits.delta);
         if bits.runs < best * 0.7 {
-            return encode_runs(values, nesting, out);
+            return encode_runs(values, nesting, dictionary, out);
         }
         if let Some((factor, quotients)) = common_factor(values) {
             out.push(SCALED);
             put_signed(out, factor);
-            return encode_nested(&quotients, nesting, out);
+            return encode_nested(&quotients, nesting, dictionary, out);
         }
         // Offset from the first value, so that a large start does not widen the first block.
         if bits.delta + 1.5 <= bits.packed {
@@ -99,9 +112,10 @@ fn encode_nested<T: Int>(values: &[T], nesting: u32, out: &mut Vec<u8>) {
             let steps = values[1..].iter().zip(values);
             let steps: Vec<T> =
                 steps.map(|(b, a)| T::narrow(b.wide().wrapping_sub(a.wide()))).collect();
-            return encode_nested(&steps, nesting, out);
+            return encode_nested(&steps, nesting, dictionary, out);
         }
-        if best >= MIN_DICTIONARY_BITS && encode_dictionary(values, best, nesting, out) {
+        let trial = || encode_dictionary(values, best, nesting, out);
+        if best >= MIN_DICTIONARY_BITS && dictionary.attempt(values.len(), trial).is_some() {
             return;
         }
     }
@@ -112,7 +126,7 @@ fn encode_nested<T: Int>(values: &[T], nesting: u32, out: &mut Vec<u8>) {
     packing::pack(values, out);
 }
 
-fn encode_runs<T: Int>(values: &[T], nesting: u32, out: &mut Vec<u8>) {
+fn encode_runs<T: Int>(values: &[T], nesting: u32, dictionary: &mut Pause, out: &mut Vec<u8>) {
     // Branch-free: a slot is overwritten until its run ends.
     let mut ends = vec![0i32; values.len()];
     let mut last = 0;
@@ -128,28 +142,29 @@ fn encode_runs<T: Int>(values: &[T], nesting: u32, out: &mut Vec<u8>) {
     }
     out.push(RUNS);
     put_count(out, heads.len());
-    encode_nested(&heads, nesting, out);
-    encode_nested(&ends, nesting, out);
+    encode_nested(&heads, nesting, dictionary, out);
+    encode_part(&ends, nesting, out);
 }
 
-fn encode_dictionary<T: Int>(values: &[T], bits: f32, nesting: u32, out: &mut Vec<u8>) -> bool {
-    let key = |index: usize| values[index].wide() as u64;
+fn encode_dictionary<T: Int>(
+    values: &[T],
+    bits: f32,
+    nesting: u32,
+    out: &mut Vec<u8>,
+) -> Option<()> {
+    let key = |index: usize| [values[index].wide() as u64];
     let limit = values.len() / 4;
-    let Some(Dictionary { firsts, codes }) =
-        dictionary::build(values.len(), limit, key, |_, _| true)
-    else {
-        return false;
-    };
+    let Dictionary { firsts, codes } = dictionary::build(values.len(), limit, key, |_, _| true)?;
     let entries = firsts.len() as f32;
     if entries.log2().ceil() + bits * entries / values.len() as f32 > bits * 0.75 {
-        return false;
+        return None;
     }
     out.push(DICTIONARY);
     put_count(out, firsts.len());
     let entries: Vec<T> = firsts.iter().map(|&index| values[index as usize]).collect();
-    encode_nested(&entries, nesting, out);
-    encode_nested(&codes, nesting, out);
-    true
+    encode_part(&entries, nesting, out);
+    encode_part(&codes, nesting, out);
+    Some(())
 }
 
 /// Finds a factor shared by all values: whole seconds in microseconds, or floats widened to doubles.

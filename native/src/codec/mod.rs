@@ -2,35 +2,28 @@
 //!
 //! Decoders treat their input as hostile: they return [`Error::Corrupt`] and never panic.
 
+mod column;
+mod decoded;
 mod dictionary;
 mod floats;
 mod fsst;
 mod hex;
 mod integer;
 mod ints;
+mod memo;
 mod packing;
 mod strings;
 mod text;
 
 use bytemuck::{Pod, cast_slice_mut};
-pub use text::Memo;
+pub use column::{Column, MAX_ARRAY, Strings, kind};
+pub use decoded::{Decoded, Entries};
+pub use memo::{Memo, Pause};
 
 use crate::error::{Error, Result, ensure};
 use crate::format::{ColumnSet, ColumnSetWriter, Cursor, put_count};
 
 const _: () = assert!(cfg!(target_endian = "little"), "columns are stored as they lie in memory");
-
-/// A column's first byte. The JVM uses the same numbers.
-pub mod kind {
-    pub const BYTES: u8 = 0;
-    pub const INTS: u8 = 1;
-    pub const LONGS: u8 = 2;
-    pub const FLOATS: u8 = 3;
-    pub const DOUBLES: u8 = 4;
-    pub const STRINGS: u8 = 5;
-    /// Stored only: a column of another kind, compressed whole.
-    pub(super) const ZSTD: u8 = 0x80;
-}
 
 const ZSTD_LEVEL: i32 = 3;
 
@@ -39,39 +32,6 @@ pub enum Compression {
     None,
     Auto,
     Zstd,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub enum Column<'a> {
-    Bytes(&'a [i8]),
-    Ints(&'a [i32]),
-    Longs(&'a [i64]),
-    Floats(&'a [f32]),
-    Doubles(&'a [f64]),
-    Strings(Strings<'a>),
-}
-
-/// Entry `i` is `data[offsets[i]..offsets[i + 1]]`. Without `codes`, the entries are the values.
-#[derive(Clone, Copy, Debug)]
-pub struct Strings<'a> {
-    pub offsets: &'a [i32],
-    pub data: &'a [u8],
-    pub codes: Option<&'a [i32]>,
-}
-
-impl Column<'_> {
-    pub fn kind_and_count(&self) -> (u8, usize) {
-        match self {
-            Self::Bytes(values) => (kind::BYTES, values.len()),
-            Self::Ints(values) => (kind::INTS, values.len()),
-            Self::Longs(values) => (kind::LONGS, values.len()),
-            Self::Floats(values) => (kind::FLOATS, values.len()),
-            Self::Doubles(values) => (kind::DOUBLES, values.len()),
-            Self::Strings(Strings { offsets, codes, .. }) => {
-                (kind::STRINGS, codes.map_or(offsets.len().saturating_sub(1), <[i32]>::len))
-            }
-        }
-    }
 }
 
 /// Buffers for one column at a time, reused so that they stay in the processor's cache.
@@ -111,7 +71,7 @@ pub(crate) fn prepare<T: Pod>(buffer: &mut Vec<T>, count: usize) -> Result<&mut 
 
 /// Eight bytes from `at`, with zeros past the end.
 #[inline(always)]
-fn load_word(bytes: &[u8], at: usize) -> u64 {
+pub(crate) fn load_word(bytes: &[u8], at: usize) -> u64 {
     match bytes[at..].first_chunk() {
         Some(word) => u64::from_le_bytes(*word),
         None => bytes[at..].iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte)),
@@ -158,20 +118,40 @@ fn encode_column(
     let (kind, count) = column.kind_and_count();
     out.push(kind);
     put_count(out, count);
-    match (column, compression) {
-        (Column::Bytes(values), Compression::None) => ints::encode_raw(values, out),
-        (Column::Ints(values), Compression::None) => ints::encode_raw(values, out),
-        (Column::Longs(values), Compression::None) => ints::encode_raw(values, out),
-        (Column::Floats(values), Compression::None) => floats::encode_raw(values, out),
-        (Column::Doubles(values), Compression::None) => floats::encode_raw(values, out),
-        (Column::Bytes(values), _) => ints::encode(values, out),
-        (Column::Ints(values), _) => ints::encode(values, out),
-        (Column::Longs(values), _) => ints::encode(values, out),
-        (Column::Floats(values), _) => floats::encode(values, out),
-        (Column::Doubles(values), _) => floats::encode(values, out),
-        (Column::Strings(strings), _) => strings::encode(strings, compression, memo, out)?,
+    let how = (compression, memo, out);
+    match column {
+        Column::Bytes(values) => encode_numbers(values, how, ints::encode, ints::encode_raw),
+        Column::Ints(values) => encode_numbers(values, how, ints::encode, ints::encode_raw),
+        Column::Longs(values) => encode_numbers(values, how, ints::encode, ints::encode_raw),
+        Column::Floats(values) => encode_numbers(values, how, floats::encode, floats::encode_raw),
+        Column::Doubles(values) => encode_numbers(values, how, floats::encode, floats::encode_raw),
+        Column::Strings(strings) => {
+            strings.check()?;
+            strings::encode(strings, compression, how.1, how.2)?;
+        }
     }
     Ok(())
+}
+
+fn encode_numbers<T>(
+    values: &[T],
+    (compression, memo, out): (Compression, &mut Memo, &mut Vec<u8>),
+    encode: fn(&[T], &mut Pause, &mut Vec<u8>) -> bool,
+    copy: fn(&[T], &mut Vec<u8>),
+) {
+    let Memo { packing, dictionary, .. } = memo;
+    let start = out.len();
+    if compression != Compression::None {
+        // Nothing but a dictionary may shrink these, so it gets its turn with the other schemes.
+        let shrunk =
+            packing.attempt(values.len(), || encode(values, dictionary, out).then_some(()));
+        if shrunk.is_none() {
+            *dictionary = Pause::default();
+        }
+    }
+    if out.len() == start {
+        copy(values, out);
+    }
 }
 
 pub struct BatchReader<'a> {
@@ -192,20 +172,9 @@ impl<'a> BatchReader<'a> {
     where
         'a: 's,
     {
-        let mut bytes = self.set.column(index, self.verify)?;
         let Scratch { words, offsets, codes, text, inflated } = scratch;
-        if let [kind::ZSTD, rest @ ..] = bytes {
-            let mut input = Cursor::new(rest);
-            let plain = prepare(inflated, input.count(self.limit.saturating_mul(9))?)?;
-            let written = zstd::bulk::decompress_to_buffer(input.rest(), &mut *plain);
-            ensure(
-                written.is_ok_and(|written| written == plain.len()),
-                "zstd data does not decode",
-            )?;
-            bytes = plain;
-        }
-        let input = &mut Cursor::new(bytes);
-        let (kind, count) = (input.byte()?, input.count(self.limit)?);
+        let (kind, count, mut input) = self.begin(index, inflated)?;
+        let input = &mut input;
         let column = match kind {
             kind::BYTES => Column::Bytes(numbers(words, count, input, ints::decode)?),
             kind::INTS => Column::Ints(numbers(words, count, input, ints::decode)?),
@@ -217,8 +186,28 @@ impl<'a> BatchReader<'a> {
             }
             _ => return Err(Error::Corrupt("unknown column kind")),
         };
-        ensure(input.rest().is_empty(), "a column has bytes left over")?;
+        input.end()?;
         Ok(column)
+    }
+
+    /// A column's kind, its count and its sequence.
+    fn begin<'s>(&self, index: usize, inflated: &'s mut Vec<u8>) -> Result<(u8, usize, Cursor<'s>)>
+    where
+        'a: 's,
+    {
+        let mut bytes = self.set.column(index, self.verify)?;
+        if let [kind::ZSTD, rest @ ..] = bytes {
+            let mut input = Cursor::new(rest);
+            let plain = prepare(inflated, input.count(self.limit.saturating_mul(9))?)?;
+            let written = zstd::bulk::decompress_to_buffer(input.rest(), &mut *plain);
+            ensure(
+                written.is_ok_and(|written| written == plain.len()),
+                "zstd data does not decode",
+            )?;
+            bytes = plain;
+        }
+        let mut input = Cursor::new(bytes);
+        Ok((input.byte()?, input.count(self.limit)?, input))
     }
 }
 

@@ -3,16 +3,12 @@
 use multiversion::multiversion;
 
 use super::dictionary::{self, Dictionary};
-use super::text::{self, Memo};
-use super::{Compression, Strings, ints, load_word, prepare};
+use super::{Compression, MAX_ARRAY, Memo, Strings, ints, load_word, prepare, text};
 use crate::error::{Error, Result, ensure};
 use crate::format::{Cursor, put_count};
 
 const PLAIN: u8 = 0;
 const DICTIONARY: u8 = 1;
-
-/// A JVM array holds no more.
-const MAX_TEXT_BYTES: usize = i32::MAX as usize - 16;
 
 pub fn encode(
     strings: Strings,
@@ -20,70 +16,78 @@ pub fn encode(
     memo: &mut Memo,
     out: &mut Vec<u8>,
 ) -> Result<()> {
-    let Strings { offsets, data, codes } = strings;
-    let ascending = offsets.windows(2).fold(true, |ok, pair| ok & (pair[0] <= pair[1]));
-    if !ascending || offsets.first() != Some(&0) || offsets.last() != Some(&(data.len() as i32)) {
-        return Err(Error::Misuse("string offsets do not match their data"));
-    }
-    if codes.is_none()
-        && compression != Compression::None
-        && let Some(Dictionary { firsts, codes }) = find_dictionary(offsets, data)
-    {
-        let (mut entry_offsets, mut entry_data) = (vec![0], Vec::new());
-        for first in firsts {
-            entry_data.extend_from_slice(value(offsets, data, first as usize));
-            entry_offsets.push(entry_data.len() as i32);
+    let (count, entries) = (strings.len(), strings.entries());
+    let most = count * 5 / 8;
+    let found = match strings.codes {
+        _ if compression == Compression::None => None,
+        None => memo.dictionary.attempt(count, || find_dictionary(strings, most)),
+        // A caller that joins the dictionaries of several sources repeats their entries.
+        Some(given) => find_dictionary(strings, entries).map(|Dictionary { firsts, codes }| {
+            Dictionary { firsts, codes: given.iter().map(|&code| codes[code as usize]).collect() }
+        }),
+    };
+    let (mut offsets, mut data) = (Vec::new(), Vec::new());
+    let strings = match (&found, strings.codes) {
+        (Some(Dictionary { firsts, codes }), _) if firsts.len() <= most => {
+            let firsts = firsts.iter().map(|&first| first as usize);
+            Strings { codes: Some(codes), ..strings.pick(firsts, &mut offsets, &mut data)? }
         }
-        let entries = Strings { offsets: &entry_offsets, data: &entry_data, codes: Some(&codes) };
-        return encode(entries, compression, memo, out);
-    }
-    let put_ints = if compression == Compression::None { ints::encode_raw } else { ints::encode };
+        (_, Some(codes)) if entries > most => {
+            strings.pick(codes.iter().map(|&code| code as usize), &mut offsets, &mut data)?
+        }
+        _ => strings,
+    };
+    write(strings, compression, memo, out);
+    Ok(())
+}
+
+fn write(strings: Strings, compression: Compression, memo: &mut Memo, out: &mut Vec<u8>) {
+    let Strings { offsets, data, codes } = strings;
+    let put_ints =
+        if compression == Compression::None { ints::encode_raw } else { ints::encode_small };
     out.push(if codes.is_some() { DICTIONARY } else { PLAIN });
     if let Some(codes) = codes {
-        put_count(out, offsets.len() - 1);
+        put_count(out, strings.entries());
         put_ints(codes, out);
     }
     let lengths: Vec<i32> = offsets.windows(2).map(|pair| pair[1] - pair[0]).collect();
     put_ints(&lengths, out);
     match compression {
-        Compression::Auto => text::encode(data, memo, out),
+        Compression::Auto => text::encode(data, &mut memo.text, out),
         Compression::None | Compression::Zstd => text::encode_raw(data, out),
     }
-    Ok(())
 }
 
-#[inline(always)]
-fn value<'a>(offsets: &[i32], data: &'a [u8], index: usize) -> &'a [u8] {
-    &data[offsets[index] as usize..offsets[index + 1] as usize]
-}
-
+/// Numbers the entries. The longest decides the width of all keys, so that no branch follows a length.
 #[multiversion(targets("x86_64+avx2+bmi1+bmi2+lzcnt"))]
-fn find_dictionary(offsets: &[i32], data: &[u8]) -> Option<Dictionary> {
-    const WORD: usize = 8;
-    let count = offsets.len() - 1;
-    // Under a word, the key is the string itself with its length; the top bit marks a hash.
-    let key = |index: usize| {
-        let start = offsets[index] as usize;
-        let length = offsets[index + 1] as usize - start;
-        if length < WORD {
-            return load_word(data, start) & ((1 << (length * 8)) - 1) | (length as u64) << 56;
-        }
-        let mix = |hash: u64, at: usize| {
-            let product = u128::from(hash ^ load_word(data, at)) * 0xD6E8_FEB8_6659_FD93;
-            (product >> 64) as u64 ^ product as u64
-        };
-        let last = start + length - WORD;
-        mix((start..last).step_by(WORD).fold(length as u64, mix), last) | 1 << 63
-    };
-    let same = |first: usize, index: usize| {
-        ((offsets[index + 1] - offsets[index]) as usize) < WORD
-            || value(offsets, data, first) == value(offsets, data, index)
-    };
+fn find_dictionary(strings: Strings, limit: usize) -> Option<Dictionary> {
+    let count = strings.entries();
     // Hashing long values costs as much as compressing them, and they seldom repeat whole.
-    if count < 8 || data.len() / count > 1024 {
+    if strings.len() < 8 || count == 0 || strings.data.len() / count > 1024 {
         return None;
     }
-    dictionary::build(count, count * 5 / 8, key, same)
+    let exact = |_, _| true;
+    match strings.longest() {
+        ..8 => dictionary::build(count, limit, |at| strings.key::<1>(at), exact),
+        8..16 => dictionary::build(count, limit, |at| strings.key::<2>(at), exact),
+        16..32 => dictionary::build(count, limit, |at| strings.key::<4>(at), exact),
+        _ => {
+            let same = |first, at| strings.entry(first) == strings.entry(at);
+            dictionary::build(count, limit, |at| [fingerprint(strings, at)], same)
+        }
+    }
+}
+
+/// A hash of at most 64 bytes, spread over the entry.
+#[inline(always)]
+fn fingerprint(strings: Strings, at: usize) -> u64 {
+    let text = strings.entry(at);
+    let Some(last) = text.len().checked_sub(16) else {
+        return dictionary::hash(strings.key::<2>(at));
+    };
+    let words: [u64; 8] =
+        std::array::from_fn(|word| load_word(text, last * (word / 2) / 3 + word % 2 * 8));
+    dictionary::hash(words) ^ last as u64
 }
 
 pub fn decode<'a>(
@@ -114,7 +118,7 @@ pub fn decode<'a>(
         total += *offset as u32 as usize;
         *offset = total as i32;
     }
-    ensure(total <= limit.min(MAX_TEXT_BYTES), "string lengths are out of range")?;
+    ensure(total <= limit.min(MAX_ARRAY), "string lengths are out of range")?;
     let data = text::decode(input, total, text)?;
     Ok(Strings { offsets, data, codes })
 }

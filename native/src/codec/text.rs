@@ -15,19 +15,15 @@ const MIN_COMPRESSED_BYTES: usize = 64;
 const MIN_TRAINING_BYTES: usize = 48 << 10;
 const SAMPLE_BYTES: usize = 32 << 10;
 /// How many batches reuse a choice before it is made again.
-const BATCHES_PER_CHOICE: u8 = 64;
-
-/// What earlier batches of a column taught: opaque bytes that the caller keeps between batches.
-///
-/// It holds the scheme, its remaining uses, the size it reached in 255ths, and any symbol table.
-pub type Memo = Vec<u8>;
+const BATCHES_PER_CHOICE: u8 = 255;
 
 pub fn encode_raw(data: &[u8], out: &mut Vec<u8>) {
     out.push(RAW);
     out.extend_from_slice(data);
 }
 
-pub fn encode(data: &[u8], memo: &mut Memo, out: &mut Vec<u8>) {
+/// `memo` is [`super::Memo::text`].
+pub fn encode(data: &[u8], memo: &mut Vec<u8>, out: &mut Vec<u8>) {
     if data.len() < MIN_COMPRESSED_BYTES {
         return encode_raw(data, out);
     }
@@ -50,7 +46,7 @@ pub fn encode(data: &[u8], memo: &mut Memo, out: &mut Vec<u8>) {
         encode_raw(data, out);
     }
     if let [_, uses, best, ..] = memo.as_mut_slice() {
-        *uses -= 1;
+        *uses = uses.saturating_sub(1);
         *best = reached.min(*best);
         // A size well over the best so far means that the data has changed.
         if *uses == 0 || reached - *best > *best / 4 + 4 {
@@ -60,7 +56,7 @@ pub fn encode(data: &[u8], memo: &mut Memo, out: &mut Vec<u8>) {
 }
 
 /// Tries the schemes on a sample. FSST wins ties, since it is the faster in both directions.
-fn choose(data: &[u8]) -> Memo {
+fn choose(data: &[u8]) -> Vec<u8> {
     let memo = |scheme| vec![scheme, BATCHES_PER_CHOICE, u8::MAX];
     if looks_random(data) {
         return memo(RAW);

@@ -1,4 +1,4 @@
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, ensure};
 
 /// Appends `count` as an LEB128 varint.
 pub fn put_count(out: &mut Vec<u8>, count: usize) {
@@ -28,6 +28,10 @@ impl<'a> Cursor<'a> {
 
     pub fn rest(&self) -> &'a [u8] {
         self.0
+    }
+
+    pub fn end(&self) -> Result<()> {
+        ensure(self.0.is_empty(), "a column has bytes left over")
     }
 
     #[inline]

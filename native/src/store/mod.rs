@@ -18,12 +18,14 @@ pub(crate) use handles::Handles;
 use parking_lot::Mutex;
 
 use crate::error::{Error, Result};
-use crate::memory::{Charge, Gauge, Region};
+use crate::memory::{Charge, Gauge, Region, SparePages};
 use crate::spill::{self, Source, Ticket, Writers};
 
 struct Draft {
     region: Region,
     size: Charge,
+    /// An encoded batch, which waits for its frame's head and for room.
+    staged: Vec<u8>,
 }
 
 pub struct Store {
@@ -32,6 +34,7 @@ pub struct Store {
     leases: Handles<Arc<Block>>,
     tickets: Handles<Arc<Ticket>>,
     writers: Writers,
+    spare: Arc<SparePages>,
     memory_bytes: Arc<Gauge>,
     blocks: Arc<Gauge>,
     mapped_bytes: Arc<Gauge>,
@@ -55,6 +58,7 @@ impl Store {
             leases: Handles::new(),
             tickets: Handles::new(),
             writers: Writers::default(),
+            spare: SparePages::new(),
             memory_bytes: Gauge::new(budget),
             blocks: Gauge::new(usize::MAX),
             mapped_bytes: Gauge::new(usize::MAX),
@@ -68,13 +72,14 @@ impl Store {
     }
 
     pub fn begin(&self) -> Result<Handle> {
-        let draft = Draft { region: Region::new(), size: Charge::none(&self.memory_bytes) };
+        let (region, size) = (Region::new(&self.spare), Charge::none(&self.memory_bytes));
+        let draft = Draft { region, size, staged: Vec::new() };
         self.drafts.insert(Arc::new(Mutex::new(Some(draft))))
     }
 
     /// Makes room for `length` bytes in all, or returns false if the budget or the OS refuses.
     pub fn reserve(&self, draft: Handle, length: usize) -> Result<bool> {
-        self.with_draft(draft, |Draft { region, size }| {
+        self.with_draft(draft, |Draft { region, size, .. }| {
             if length <= region.capacity() {
                 return Ok(true);
             }
@@ -87,11 +92,30 @@ impl Store {
 
     /// Appends to a draft, within the room reserved.
     pub fn append(&self, draft: Handle, bytes: &[u8]) -> Result<()> {
-        self.with_draft(draft, |Draft { region, .. }| {
-            let room = region.extend(bytes.len()).ok_or(Error::Misuse("no room was reserved"))?;
-            room.copy_from_slice(bytes);
-            Ok(())
+        self.with_draft(draft, |Draft { region, .. }| append(region, bytes))
+    }
+
+    /// Lends out a draft's staged batch, under no lock, since `work` may call the JVM.
+    pub fn with_staged<T>(&self, draft: Handle, work: impl FnOnce(&mut Vec<u8>) -> T) -> Result<T> {
+        let mut batch = self.with_draft(draft, |draft| Ok(std::mem::take(&mut draft.staged)))?;
+        let outcome = work(&mut batch);
+        self.with_draft(draft, |draft| {
+            draft.staged = batch;
+            Ok(outcome)
         })
+    }
+
+    pub fn append_staged(&self, draft: Handle) -> Result<()> {
+        self.with_draft(draft, |Draft { region, staged, .. }| append(region, staged))
+    }
+
+    /// Says how many bytes of freed blocks may stay resident for a second, for new blocks to reuse.
+    pub fn limit_spare(&self, bytes: usize) {
+        self.spare.limit(bytes);
+    }
+
+    pub fn spare_bytes(&self) -> usize {
+        self.spare.bytes()
     }
 
     pub fn discard(&self, draft: Handle) {
@@ -101,7 +125,7 @@ impl Store {
     /// Turns a draft into a block, and returns the first lease on it.
     pub fn seal(&self, draft: Handle, trusted: bool) -> Result<Handle> {
         let draft = self.drafts.remove(draft).and_then(|draft| draft.lock().take());
-        let Draft { mut region, mut size } = draft.ok_or(Error::Stale)?;
+        let Draft { mut region, mut size, .. } = draft.ok_or(Error::Stale)?;
         region.shrink_to_fit();
         size.set(region.capacity());
         let count = Charge::new(&self.blocks, 1);
@@ -150,6 +174,7 @@ impl Store {
 
     /// Releases every draft, lease and ticket, and refuses new ones.
     pub fn close(&self) {
+        self.spare.limit(0);
         self.tickets.close();
         self.drafts.close();
         self.leases.close();
@@ -168,4 +193,10 @@ impl Store {
     fn with_draft<T>(&self, draft: Handle, act: impl FnOnce(&mut Draft) -> Result<T>) -> Result<T> {
         act(self.drafts.get(draft)?.lock().as_mut().ok_or(Error::Stale)?)
     }
+}
+
+fn append(region: &mut Region, bytes: &[u8]) -> Result<()> {
+    let room = region.extend(bytes.len()).ok_or(Error::Misuse("no room was reserved"))?;
+    room.copy_from_slice(bytes);
+    Ok(())
 }

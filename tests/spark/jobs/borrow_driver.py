@@ -14,7 +14,7 @@ relation = getattr(SparkContext._jvm.org.apache.spark.sql.execution.columnar, "I
 getattr(relation, "MODULE$").clearSerializer()
 system = SparkContext._jvm.System
 earlier = {key: system.setProperty(key, value) for key, value in settings.items()}
-sys.argv, sys.path[0] = [job], str(Path(job).parent)
+sys.argv, sys.path[0] = [job, *sys.argv[3:]], str(Path(job).parent)
 try:
     runpy.run_path(job, run_name="__main__")
 finally:

@@ -60,7 +60,7 @@ object DataFrameTables {
   /** A seeded number from 0 until `size`. */
   def uniform(size: Int, salt: Any): String = s"pmod(xxhash64(id, $salt), $size)"
 
-  private def skewed(size: Int, salt: Any) = s"int(pow($size, ${uniform(100000, salt)} / 1e5))"
+  def skewed(size: Int, salt: Any): String = s"int(pow($size, ${uniform(100000, salt)} / 1e5))"
 
   private def nested(spark: SparkSession) = spark
     .range(0, 1000000, 1, 2)

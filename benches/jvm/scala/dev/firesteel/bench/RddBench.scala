@@ -4,7 +4,7 @@ import org.apache.spark.SparkContext
 import org.apache.spark.rdd.RDD
 import org.apache.spark.storage.StorageLevel
 
-/** Builds and re-scans a cache of one shape. Arguments: the shape and the storage level. */
+/** Builds and re-scans a cache of one shape. Arguments: the shape, the storage level, and perhaps `objects`. */
 object RddBench {
   private val Partitions = 8
   private val WarmUps = 2
@@ -33,14 +33,23 @@ object RddBench {
     // Apart from the timed rounds, since a forced collection shrinks the heap and slows what follows.
     val heapBefore = Measure.liveHeap
     val cached = records.persist(level)
-    Measure.report(
+    val figures = Seq[(String, Any)](
       "records" -> cached.count(),
       "build" -> Measure.median(builds),
       "scan" -> Measure.median(scans),
       "bytes" -> Measure.cachedBytes(spark),
       "heap" -> (Measure.liveHeap - heapBefore)
     )
-    cached.unpersist()
+    // Read from the cache, so that each record is an object of its own, as it would be in a real job.
+    val objects = Some(cached).filter(_ => args.contains("objects")).map { source =>
+      val copies = source.map(identity)(shape.tag).persist(StorageLevel.MEMORY_ONLY)
+      copies.count()
+      source.unpersist(blocking = true)
+      Measure.cachedBytes(spark)
+      require(spark.getRDDStorageInfo.forall(_.numCachedPartitions == Partitions), "the objects do not fit")
+      "objects" -> Measure.median(Seq.fill(WarmUps + Rounds)(Measure.seconds(scan(copies, name))).drop(WarmUps))
+    }
+    Measure.report(figures ++ objects: _*)
     spark.stop()
   }
 

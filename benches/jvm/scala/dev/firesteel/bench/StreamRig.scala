@@ -61,7 +61,7 @@ object StreamRig {
   private val Key: AnyRef = Int.box(77)
 
   /** Of the class that the shuffle writer uses, by which Firesteel knows it. */
-  private def shuffleBuffer(): ByteArrayOutputStream = {
+  def shuffleBuffer(): ByteArrayOutputStream = {
     val constructor = Try[Class[_]](Class.forName("org.apache.spark.util.ExposedBufferByteArrayOutputStream"))
       .getOrElse(Class.forName("org.apache.spark.shuffle.sort.UnsafeShuffleWriter$MyByteArrayOutputStream"))
       .asInstanceOf[Class[ByteArrayOutputStream]]

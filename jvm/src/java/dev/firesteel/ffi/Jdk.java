@@ -42,6 +42,16 @@ public final class Jdk {
     return UNSAFE.objectFieldOffset(field);
   }
 
+  /** The caller vouches that {@code owner} has such a field. */
+  public static Object getObject(Object owner, long offset) {
+    return UNSAFE.getObject(owner, offset);
+  }
+
+  /** The same, and that it may hold {@code value}. */
+  public static void putObject(Object owner, long offset, Object value) {
+    UNSAFE.putObject(owner, offset, value);
+  }
+
   /** Reads a field of any module. The caller vouches that {@code owner} has it. */
   public static Object get(Object owner, long offset, Class<?> type) {
     if (!type.isPrimitive()) return UNSAFE.getObject(owner, offset);

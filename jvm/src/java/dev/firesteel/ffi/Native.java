@@ -9,7 +9,7 @@ import java.io.IOException;
  * giving one up twice is harmless. Damaged data throws a {@link java.io.StreamCorruptedException}.
  */
 public final class Native {
-  public static final int ABI_VERSION = 2;
+  public static final int ABI_VERSION = 3;
 
   private Native() {}
 
@@ -18,11 +18,23 @@ public final class Native {
   /**
    * Encodes a batch into {@code out[0]}, which is replaced if too short, and returns its length.
    *
-   * @param layout four slots a column: kind, index in the batch, values, dictionary entries or -1
-   * @param arrays four slots a column: values or offsets, text, dictionary codes, the codec's memo
+   * @param layout five slots a column: kind, index in the batch, values, dictionary entries or -1,
+   *     and the trials that the codecs have paused
+   * @param arrays five slots a column: values or offsets, text, dictionary codes, the memo for text
    */
   static native int encode(int[] layout, Object[] arrays, int compression, Object[] out)
       throws IOException;
+
+  /** As {@link #encode}, into a buffer of the draft's, where it stays until the next. */
+  static native int stage(long store, long draft, int[] layout, Object[] arrays, int compression)
+      throws IOException;
+
+  static native void appendStaged(long store, long draft) throws IOException;
+
+  static native void readStaged(long store, long draft, byte[] target) throws IOException;
+
+  /** How many bytes of freed blocks may stay resident for a second, for new blocks to reuse. */
+  static native void limitSpare(long store, long bytes);
 
   /** Decodes the columns that {@code layout} names, replacing any array that is too short. */
   static native void decodeBytes(byte[] source, int from, int length, int[] layout, Object[] arrays)
@@ -39,6 +51,30 @@ public final class Native {
   /** As {@link #checkBytes}, in a block, and for only {@code columns} if any are given. */
   static native void checkBlock(long store, long lease, long offset, int length, int[] columns)
       throws IOException;
+
+  /** A scan of cached batches. {@code ScanProgram} writes its program. */
+  static native long openScan(long[] program, byte[] text) throws IOException;
+
+  static native void closeScan(long scan);
+
+  /** Goes on to a batch. Returns the rows that pass, -1 if it is skipped, or -2 if it is unusual. */
+  static native int scanBytes(long scan, byte[] source, int from, int length, int rows, long decodedBytes)
+      throws IOException;
+
+  /** As {@link #scanBytes}. The scan keeps the block alive until its next batch. */
+  static native int scanBlock(long scan, long store, long lease, long offset, int length, int rows, long decodedBytes)
+      throws IOException;
+
+  /** Says which rows of an unusual batch pass, with a 1 for each. */
+  static native void scanSelect(long scan, byte[] marks) throws IOException;
+
+  /** As {@link #decodeBytes}, for the rows that pass. */
+  static native void scanColumns(long scan, int[] layout, Object[] arrays) throws IOException;
+
+  /** Puts the next rows in {@code out[0]} and their ends in {@code out[1]}, and counts them. */
+  static native int scanRows(long scan, Object[] out) throws IOException;
+
+  static native long scanGroupBytes(long scan) throws IOException;
 
   static native long openStore(long budget);
 

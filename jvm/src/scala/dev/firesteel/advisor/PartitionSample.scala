@@ -4,7 +4,8 @@ import scala.collection.mutable.ArrayBuffer
 
 import dev.firesteel.conf.Compression
 import dev.firesteel.serializer.FiresteelCachedBatch
-import dev.firesteel.sql.scan.{CachedBatchReader, SelectedColumn}
+import dev.firesteel.sql.program.ScanProgram
+import dev.firesteel.sql.scan.CachedBatchReader
 import dev.firesteel.sql.write.CachedBatchWriter
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.types.DataType
@@ -58,8 +59,8 @@ private[firesteel] object PartitionSample {
     // The best of three, since the code is not compiled yet.
     val writes = Seq.fill(3)(timed(write(rows.iterator).toVector))
     val batches = writes.head._1
-    val reader = new CachedBatchReader(SelectedColumn.all(types))
-    val readNanos = Seq.fill(3)(timed(batches.foreach(reader.decodeWhole))._2).min
+    val program = ScanProgram.reading(types, types.indices)
+    val readNanos = Seq.fill(3)(timed(new CachedBatchReader(program, batches.iterator).vectors.size)._2).min
     val bytes = batches.map(_.asInstanceOf[FiresteelCachedBatch].columns.length.toLong).sum
     PartitionSample(rows.size.toLong, !input.hasNext, bytes, startNanos, computeNanos, writes.map(_._2).min, readNanos)
   }

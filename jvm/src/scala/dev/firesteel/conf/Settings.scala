@@ -23,6 +23,9 @@ private[firesteel] final class Setting[T](
   /** As a local property of the job that this thread is running a task of. */
   def ofTask: Option[T] = Option(TaskContext.get()).flatMap(task => Option(task.getLocalProperty(key))).map(read)
 
+  /** As a setting of a SQL session, whose `lookUp` gives null if it is not set. */
+  def in(lookUp: String => String): T = Option(lookUp(key)).fold(unset)(read)
+
   def read(text: String): T =
     try parse(text.trim)
     catch {
@@ -82,12 +85,45 @@ private[firesteel] object Settings {
     Seq("auto" -> ObjectMode.Auto, "kryo" -> ObjectMode.Kryo, "java" -> ObjectMode.Java)
   )
 
-  val DataFrames: Setting[Boolean] = choice(
+  val FusedWriter: Setting[Boolean] = switch(
+    "fusedWriter",
+    "Whether a long stream gets [code generated for its whole records](serializer.md#long-streams)."
+  )
+
+  val WriteThrough: Setting[Boolean] = switch(
+    "writeThrough",
+    "Whether the job that builds an RDD's cache is [given immutable records as they are stored](memory.md#the-first-read)."
+  )
+
+  val SparePages: Setting[Boolean] = switch(
+    "sparePages",
+    "Whether the memory of a freed block is kept for a second, in case a new block can use it."
+  )
+
+  val CheckFilesOnce: Setting[Boolean] = switch(
+    "disk.checkOnce",
+    "Whether a block's file is [checked ahead of a read](faults.md) only when it is new or has changed. Every read " +
+      "checks what it decodes in either case."
+  )
+
+  val DataFrames: Setting[Boolean] = switch(
     "dataFrames",
     "Whether cached DataFrames and tables use Firesteel's columnar format. A serializer named in " +
-      "`spark.sql.cache.serializer` is always left in place.",
-    Seq("true" -> true, "false" -> false)
+      "`spark.sql.cache.serializer` is always left in place."
   )
+
+  val NativeScan: Setting[Boolean] = switch(
+    "nativeScan",
+    "Whether filters and aggregates on a cached DataFrame [run inside the cache](queries.md). A session may change it."
+  )
+
+  val GroupMemory: Setting[Long] = declare(
+    "nativeScan.groupMemory",
+    "`64m`",
+    "The most that one task's groups may take in a native aggregate. A session may change it.",
+    "a size such as 64m",
+    64L << 20
+  )(bytesOf)
 
   val RddCache: Setting[Boolean] = choice(
     "rddCache",
@@ -161,11 +197,10 @@ private[firesteel] object Settings {
     None
   )(Some(_))
 
-  val Ledger: Setting[Boolean] = choice(
+  val Ledger: Setting[Boolean] = switch(
     "ledger",
     "Whether the driver keeps an account of each cache. The [report](monitoring.md), the driver's gauges, " +
-      "`advise`, `idleTimeout` and the calls that release caches all need it.",
-    Seq("true" -> true, "false" -> false)
+      "`advise`, `idleTimeout` and the calls that release caches all need it."
   )
 
   val ReportDirectory: Setting[Option[String]] = declare[Option[String]](
@@ -188,7 +223,7 @@ private[firesteel] object Settings {
     threshold("minTime", "1s", "a time", "The least task time lost for `negative_return` and `should_cache`.")(timeOf)
 
   val MinSize: Setting[Long] =
-    threshold("minSize", "1m", "a size", "The smallest cache for `unread_columns` and `wrong_level`.")(bytesOf)
+    threshold("minSize", "1m", "a size", "The smallest cache for `unread_columns`, `not_native` and `wrong_level`.")(bytesOf)
 
   val LeakCaches: Setting[Int] =
     threshold("leakCaches", "3", "a whole number", "How many caches one line must pile up for `leak`.")(text =>
@@ -196,7 +231,7 @@ private[firesteel] object Settings {
     )
 
   val Repeats: Setting[Int] =
-    threshold("repeats", "3", "a whole number", "How often a result must be computed for `should_cache`.")(text =>
+    threshold("repeats", "3", "a whole number", "How often a result must be computed for `should_cache`, or a query left to Spark for `not_native`.")(text =>
       Math.toIntExact(countOf(text))
     )
 
@@ -274,6 +309,8 @@ private[firesteel] object Settings {
     else throw new ImplausibleValue(s"A bare number is in MiB. For that many bytes, write ${text}b")
 
   private def countOf(text: String): Long = text.toLong.ensuring(_ >= 0)
+
+  private def switch(name: String, doc: String): Setting[Boolean] = choice(name, doc, Seq("true" -> true, "false" -> false))
 
   /** The first option is the default. */
   private def choice[T](name: String, doc: String, options: Seq[(String, T)]): Setting[T] = {

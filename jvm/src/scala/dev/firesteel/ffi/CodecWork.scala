@@ -15,4 +15,10 @@ private[firesteel] object CodecWork {
   private val ofThread = ThreadLocal.withInitial[CodecWork](() => new CodecWork)
 
   def current: CodecWork = ofThread.get
+
+  def decoding[T](call: => T): T = {
+    val start = System.nanoTime
+    try call
+    finally current.decodeNanos += System.nanoTime - start
+  }
 }

@@ -38,7 +38,12 @@ private[firesteel] abstract class FlatColumn(val valueType: ValueType) {
     start
   }
 
-  /** Puts this column's arrays in its four slots of a native call. */
+  def valuesHeld: Int = count
+
+  /** The size of the dictionary that a writer has given it, or -1. */
+  private[ffi] def entriesHeld: Int = -1
+
+  /** Puts this column's arrays in its slots of a native call. */
   private[ffi] def lend(arrays: Array[AnyRef], first: Int): Unit = arrays(first) = array
 
   private[ffi] def encoded(arrays: Array[AnyRef], first: Int): Unit = clear()
@@ -124,6 +129,13 @@ private[firesteel] final class FloatColumn extends FlatColumn(ValueType.Floats) 
     count = at + 1
   }
 
+  /** Typed, so that the copy needs no check of its arrays' classes. */
+  def addFloats(source: Array[Float], from: Int, length: Int): Unit = {
+    if (length > values.length - count) reserve(length)
+    System.arraycopy(source, from, values, count, length)
+    count += length
+  }
+
   def next(): Float = values(advance(1))
 
   override protected def resize(length: Int): Unit = values = Arrays.copyOf(values, length)
@@ -140,6 +152,13 @@ private[firesteel] final class DoubleColumn extends FlatColumn(ValueType.Doubles
     if (at == values.length) reserve(1)
     values(at) = value
     count = at + 1
+  }
+
+  /** Typed, so that the copy needs no check of its arrays' classes. */
+  def addDoubles(source: Array[Double], from: Int, length: Int): Unit = {
+    if (length > values.length - count) reserve(length)
+    System.arraycopy(source, from, values, count, length)
+    count += length
   }
 
   def next(): Double = values(advance(1))
@@ -196,6 +215,37 @@ private[firesteel] final class BlobColumn extends FlatColumn(ValueType.Blobs) {
   private[this] var codes = Array.emptyIntArray
   private[this] var memo: AnyRef = Array.emptyByteArray
 
+  // A writer may give codes too. Then `count` is of entries, and those past `codedEntries` stand for themselves.
+  private[this] var written: IntColumn = _
+  private[this] var codedEntries = 0
+
+  /** Adds an entry that is no value until a code names it, and returns that code. */
+  def addEntry(bytes: Array[Byte]): Int = {
+    writtenCodes
+    add(bytes, 0, bytes.length)
+    codedEntries = count
+    count - 1
+  }
+
+  /** Of all values so far. */
+  def writtenCodes: IntColumn = {
+    if (written == null) written = new IntColumn
+    while (codedEntries < count) {
+      written.add(codedEntries)
+      codedEntries += 1
+    }
+    written
+  }
+
+  override def valuesHeld: Int = if (codedEntries == 0) count else written.count + count - codedEntries
+  override private[ffi] def entriesHeld: Int = if (codedEntries == 0) -1 else count
+
+  override def clear(): Unit = {
+    super.clear()
+    if (codedEntries > 0) written.clear()
+    codedEntries = 0
+  }
+
   /** Adds a value of `length` bytes, and returns where in `data` to put them. */
   def open(length: Int): Int = {
     val at = count
@@ -238,7 +288,7 @@ private[firesteel] final class BlobColumn extends FlatColumn(ValueType.Blobs) {
   override private[ffi] def lend(arrays: Array[AnyRef], first: Int): Unit = {
     super.lend(arrays, first)
     arrays(first + 1) = data
-    arrays(first + 2) = codes
+    arrays(first + 2) = if (codedEntries == 0) codes else writtenCodes.values
     arrays(first + 3) = memo
   }
 

@@ -18,6 +18,8 @@ private[firesteel] final class NativeStore(val budget: Long) extends AutoCloseab
     StoreUsage(figures(0), figures(1), figures(2), figures(3), figures(4))
   }
 
+  def limitSpare(bytes: Long): Unit = Native.limitSpare(id, bytes)
+
   /** Frees every block. Readers that are still running get an `IOException`. */
   override def close(): Unit = Native.closeStore(id)
 }
@@ -46,10 +48,29 @@ private[firesteel] final class NativeDraft(store: Long, id: Long) {
     written += count
   }
 
+  private[ffi] def stage(layout: Array[Int], arrays: Array[AnyRef], compression: Int): Int =
+    Native.stage(store, id, layout, arrays, compression)
+
+  private[ffi] def readStaged(target: Array[Byte]): Unit = Native.readStaged(store, id, target)
+
+  def appendStaged(count: Int): Unit = {
+    Native.appendStaged(store, id)
+    written += count
+  }
+
   /** `trusted` says that the bytes were encoded in this process, so reads skip their checksums. */
   def seal(trusted: Boolean): BlockLease = new BlockLease(store, Native.seal(store, id, trusted), written)
 
   def discard(): Unit = Native.discard(store, id)
+}
+
+/** The output of a block in native memory, which takes encoded columns with no copy on the heap. */
+private[firesteel] trait DraftOutput {
+
+  /** Empty once bytes go elsewhere. */
+  def openDraft: Option[NativeDraft]
+
+  def write(batch: EncodedColumns.Staged): Unit
 }
 
 /** Keeps a block's bytes alive until closed. Safe to close twice, and from any thread. */
@@ -64,6 +85,9 @@ private[firesteel] final class BlockLease(store: Long, id: Long, val length: Lon
 
   private[ffi] def decode(offset: Long, count: Int, layout: Array[Int], arrays: Array[AnyRef]): Unit =
     Native.decodeBlock(store, id, offset, count, layout, arrays)
+
+  private[ffi] def scan(scan: Long, offset: Long, count: Int, rows: Int, decodedBytes: Long): Int =
+    Native.scanBlock(scan, store, id, offset, count, rows, decodedBytes)
 
   private[ffi] def check(offset: Long, count: Int, columns: Array[Int]): Unit =
     Native.checkBlock(store, id, offset, count, columns)

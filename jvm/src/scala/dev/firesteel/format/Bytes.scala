@@ -52,7 +52,8 @@ private[firesteel] final class ByteWriter(capacity: Int) {
       fixed64(value)
     }
 
-  def count(value: Int): Unit = unsigned(value.toLong)
+  /** Most are tags of one byte, and a branch that is always taken keeps the next value from waiting for this one. */
+  def count(value: Int): Unit = if (value >>> 7 == 0) byte(value << 1 | 1) else unsigned(value.toLong)
 
   def signed(value: Long): Unit = unsigned(value << 1 ^ value >> 63)
 
@@ -130,7 +131,13 @@ private[firesteel] final class ByteReader {
     }
   }
 
-  def count(): Int = {
+  def count(): Int =
+    if (at < limit && (source(at) & 1) != 0) {
+      at += 1
+      (source(at - 1) & 0xff) >>> 1
+    } else longCount()
+
+  private def longCount(): Int = {
     val value = unsigned()
     if (value >>> 31 != 0) throw Frame.damaged("a count is out of range")
     value.toInt

@@ -29,7 +29,8 @@ private[firesteel] object Frame {
   /** Always set: Kryo then reads the two bytes as a class id that nobody has registered. */
   final val Guard = 64
 
-  final val MaxHeaderBytes = 12
+  /** With room to write each length as a whole word. */
+  final val MaxHeaderBytes = 16
   final val ChecksumBytes = 4
 
   def damaged(why: String): StreamCorruptedException =

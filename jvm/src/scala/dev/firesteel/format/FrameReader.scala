@@ -3,6 +3,7 @@ package dev.firesteel.format
 import java.io.{EOFException, InputStream, StreamCorruptedException}
 
 import dev.firesteel.ffi.{EncodedColumns, FlatColumn, LeaseInputStream}
+import org.apache.spark.unsafe.Platform
 
 /** Reads and checks one frame at a time. A frame's head and batch are valid until the next. */
 private[firesteel] final class FrameReader(in: InputStream, bufferBytes: Int) {
@@ -23,11 +24,35 @@ private[firesteel] final class FrameReader(in: InputStream, bufferBytes: Int) {
 
   /** Returns false at the end of the input, and throws if that is not where a writer left it. */
   def next(): Boolean =
-    if (fill(1)) {
+    if (nextShortRows()) true
+    else if (fill(1)) {
       readFrame()
       true
     } else if (has(Continues)) throw cut
     else false
+
+  /** Reads the next frame if it holds rows, is short and is all in the buffer, as a flushed record's nearly always is. */
+  def nextShortRows(): Boolean = end - start >= 4 && {
+    val header = Platform.getInt(buffer, Platform.BYTE_ARRAY_OFFSET.toLong + start)
+    val varint = header >>> 16
+    val size = 2 - (varint & 1)
+    val checked = 2 + size + ((varint & ~(-1 << 8 * size)) >>> size)
+    (header & (KindMask << 8 | 0xff)) == (Marker | Version) && (varint & 3) != 0 && checked + ChecksumBytes <= end - start && {
+      verify(checked)
+      kindAndFlags = header >>> 8 & 0xff
+      head.reset(buffer, start + 2 + size, start + checked)
+      start += checked + ChecksumBytes
+      true
+    }
+  }
+
+  /** The buffer must hold the checksum too. */
+  private def verify(checked: Int): Unit = {
+    checksum.reset()
+    checksum.update(buffer, start, checked)
+    val stored = Platform.getInt(buffer, Platform.BYTE_ARRAY_OFFSET.toLong + start + checked)
+    if (stored != checksum.getValue.toInt) throw damaged("a frame fails its checksum")
+  }
 
   private def readFrame(): Unit = {
     val marker = buffer(start) & 0xff
@@ -43,10 +68,7 @@ private[firesteel] final class FrameReader(in: InputStream, bufferBytes: Int) {
 
     val checked = header.toLong + headBytes
     need(checked + ChecksumBytes)
-    checksum.reset()
-    checksum.update(buffer, start, checked.toInt)
-    head.reset(buffer, start + checked.toInt, end)
-    if (head.fixed32() != checksum.getValue.toInt) throw damaged("a frame fails its checksum")
+    verify(checked.toInt)
 
     val beforeBatch = checked.toInt + ChecksumBytes
     val consumed = if (withBatch) beforeBatch + findBatch(beforeBatch, batchBytes) else beforeBatch

@@ -3,6 +3,7 @@ package dev.firesteel.format
 import java.io.OutputStream
 
 import dev.firesteel.ffi.EncodedColumns
+import org.apache.spark.unsafe.Platform
 
 /** Builds one frame at a time: fill `head`, then emit it. */
 private[firesteel] final class FrameWriter(out: OutputStream) {
@@ -37,13 +38,8 @@ private[firesteel] final class FrameWriter(out: OutputStream) {
   /** Writes a varint that ends at `end`, and returns where it starts. */
   private def prepend(end: Int, value: Int): Int = {
     val size = ByteWriter.sizeOf(value.toLong)
-    var word = (value.toLong << 1 | 1) << (size - 1)
-    var at = end - size
-    while (at < end) {
-      head.bytes(at) = word.toByte
-      word >>>= 8
-      at += 1
-    }
+    // What lies before the varint is not written yet.
+    Platform.putLong(head.bytes, Platform.BYTE_ARRAY_OFFSET.toLong + end - 8, (value.toLong << 1 | 1) << (63 - 7 * size))
     end - size
   }
 }

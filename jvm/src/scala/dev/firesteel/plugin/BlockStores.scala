@@ -1,6 +1,5 @@
 package dev.firesteel.plugin
 
-import dev.firesteel.conf.Settings
 import dev.firesteel.ffi.{NativeStore, StoreUsage}
 import dev.firesteel.store.disk.{CheckedFiles, DiskSpace, MappedDiskStore}
 import dev.firesteel.store.eviction.{BlockEvictor, NativePool}
@@ -29,7 +28,7 @@ private[firesteel] final class BlockStores(
   private val files = new CheckedFiles(blocks, native, format, tasks, damaged)
   private val disk = new MappedDiskStore(blocks, internals.diskEntries, files, space, builds)
   private val evictor = new BlockEvictor(blocks, disk, observer)
-  private val pool = new NativePool(blocks, native.budget, builds, space, evictor)
+  private val pool = new NativePool(blocks, native, builds, space, evictor)
   private val unroller = new BlockUnroller(native, format, tasks)
   private val memory =
     new NativeMemoryStore(blocks, internals.memoryEntries, format, unroller, builds, pool, evictor, disk)
@@ -38,8 +37,7 @@ private[firesteel] final class BlockStores(
     val peers =
       if (PoolPlan.isLocal(env.conf)) None
       else Some(new PeerReads(blocks, format, id => tellDriver(StoreMessages.Inspect(id))))
-    val serializeAll = Settings.RddCache(env.conf) && unroller.hasPool
-    new CacheGate(blocks, internals.callGetOrElseUpdate, builds, pool, space, damaged, peers, observer, serializeAll)
+    new CacheGate(blocks, internals, builds, unroller, pool, space, damaged, peers, observer)
   }
 
   def install(proxy: BlockManagerProxy): Unit = {

@@ -2,7 +2,7 @@ package dev.firesteel.plugin
 
 import dev.firesteel.monitor.ledger.DataFrameTracker
 import dev.firesteel.monitor.ui.ReportFunction
-import dev.firesteel.sql.plan.VectorScans
+import dev.firesteel.sql.plan.NativeScans
 import dev.firesteel.util.BestEffort
 import org.apache.spark.annotation.Private
 import org.apache.spark.sql.SparkSessionExtensions
@@ -19,7 +19,7 @@ import org.apache.spark.sql.execution.{ColumnarRule, SparkPlan}
     extensions.injectColumnar { _ =>
       new ColumnarRule {
         override def preColumnarTransitions: Rule[SparkPlan] = new ShowToLedger[SparkPlan](_.executing(_))
-        override def postColumnarTransitions: Rule[SparkPlan] = VectorScans
+        override def postColumnarTransitions: Rule[SparkPlan] = new NativeScans((scan, obstacle) => SqlExtensions.tellLedger(_.declined(scan, obstacle)))
       }
     }
     extensions.injectColumnar { _ =>
@@ -34,10 +34,15 @@ import org.apache.spark.sql.execution.{ColumnarRule, SparkPlan}
   }
 }
 
+private object SqlExtensions {
+  def tellLedger(news: DataFrameTracker => Unit): Unit =
+    BestEffort("follow cached DataFrames")(DriverServices.current.foreach(services => news(services.dataFrames)))
+}
+
 /** A rule that changes nothing, and shows the ledger each plan. */
 private final class ShowToLedger[P <: TreeNode[_]](see: (DataFrameTracker, P) => Unit) extends Rule[P] {
   override def apply(plan: P): P = {
-    BestEffort("follow cached DataFrames")(DriverServices.current.foreach(services => see(services.dataFrames, plan)))
+    SqlExtensions.tellLedger(see(_, plan))
     plan
   }
 }

@@ -20,7 +20,7 @@ private[serializer] object DetachedArrays {
       val count = math.min(step, length - from)
       kind.put(array, from, count, group.columns(0))
       Seq(kind.id, length, from, count).foreach(frames.head.count)
-      group.encode(compression)(frames.emit(FrameKind.ArrayPiece, Frame.Continues, _))
+      group.encodeFor(out, compression)(frames.emit(FrameKind.ArrayPiece, Frame.Continues, _))
     }
   }
 

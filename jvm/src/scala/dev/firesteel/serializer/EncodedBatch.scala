@@ -5,8 +5,8 @@ import org.apache.spark.sql.columnar.CachedBatch
 
 /** Columns that are already encoded, and so become a frame of a block as they are.
   *
-  * One that is read from a block is a view of it. If nobody is `done` with the view by the time
-  * its stream closes, it takes a copy.
+  * One that is read from a block is a view of it, and a new one is a view of its writer's columns. If nobody is `done`
+  * with the view by the time its stream closes or its writer goes on, it takes a copy.
   */
 private[firesteel] sealed abstract class EncodedBatch(
     val numRows: Int,
@@ -21,10 +21,10 @@ private[firesteel] sealed abstract class EncodedBatch(
 
   private[serializer] def isWanted: Boolean = wanted
 
-  private[serializer] def detach(): Unit = if (batch.isInstanceOf[EncodedColumns.InBlock]) batch = batch.copy()
+  def detach(): Unit = if (wanted && !batch.isInstanceOf[EncodedColumns.OnHeap]) batch = batch.copy()
 
   protected def writeReplace(): AnyRef = {
-    detach()
+    if (!batch.isInstanceOf[EncodedColumns.OnHeap]) batch = batch.copy()
     this
   }
 }

@@ -6,16 +6,19 @@ import java.nio.ByteBuffer
 import scala.reflect.ClassTag
 
 import dev.firesteel.conf.{Compression, ObjectMode}
+import dev.firesteel.serializer.fused.ShapeLearner
 import org.apache.spark.serializer.{DeserializationStream, SerializationStream, SerializerInstance}
 
-/** It keeps nothing between calls, so a failure cannot spoil it. */
+/** Between calls it keeps only the shape of its records, so a failure cannot spoil it. */
 private[firesteel] final class FiresteelInstance(
     catalog: SerializerCatalog,
     compression: Compression,
     objects: ObjectMode,
+    fuses: Boolean,
     defaultLoader: Option[ClassLoader],
     context: SerializerContext
 ) extends SerializerInstance {
+  private[this] var shapes: (ClassLoader, ShapeLearner) = _
 
   override def serialize[T: ClassTag](value: T): ByteBuffer = {
     val out = new SingleFrame
@@ -37,11 +40,21 @@ private[firesteel] final class FiresteelInstance(
 
   override def deserializeStream(in: InputStream): DeserializationStream = reader(in, StreamPurpose.Stream)
 
-  def writer(out: OutputStream, purpose: StreamPurpose): RecordWriter =
-    new RecordWriter(out, purpose, compression, objects, classes(defaultLoader), context.classIds)
+  def writer(out: OutputStream, purpose: StreamPurpose): RecordWriter = {
+    val streamClasses = classes(defaultLoader)
+    val isFused = fuses && objects == ObjectMode.Auto && purpose != StreamPurpose.Value
+    val shared = if (isFused) Some(() => shapesUnder(streamClasses.loader)) else None
+    new RecordWriter(out, purpose, compression, objects, streamClasses, context.classIds, shared)
+  }
 
   def reader(in: InputStream, purpose: StreamPurpose): RecordReader =
     new RecordReader(in, purpose, classes(defaultLoader), context.classIds)
+
+  private def shapesUnder(loader: ClassLoader): ShapeLearner = Option(shapes).filter(_._1 eq loader).map(_._2).getOrElse {
+    val learner = new ShapeLearner
+    shapes = (loader, learner)
+    learner
+  }
 
   private def readOne[T: ClassTag](bytes: ByteBuffer, loader: Option[ClassLoader]): T =
     new RecordReader(new BufferInput(bytes.duplicate()), StreamPurpose.Value, classes(loader), context.classIds)

@@ -7,7 +7,7 @@ import scala.util.control.NonFatal
 
 import dev.firesteel.ffi.EncodedColumns
 import dev.firesteel.format.{Frame, FrameKind, FrameReader}
-import dev.firesteel.serializer.columns.ColumnReader
+import dev.firesteel.serializer.columns.{ColumnReader, LinkedRecords}
 import dev.firesteel.serializer.core.{ReadContext, StreamClasses}
 import dev.firesteel.serializer.rows.{RowSource, ShuffleClassIds}
 import org.apache.spark.serializer.DeserializationStream
@@ -23,7 +23,12 @@ private[firesteel] final class RecordReader(
     classIds: Option[ShuffleClassIds]
 ) extends DeserializationStream {
 
-  private[this] val frames = new FrameReader(in, if (purpose == StreamPurpose.Value) in.available() + 8 else 8 << 10)
+  private[this] val frames = new FrameReader(in, purpose match {
+    case StreamPurpose.Value => in.available() + 8
+    // Its batches are decoded where they lie, so only their heads need copying.
+    case StreamPurpose.Block => 1 << 10
+    case StreamPurpose.Stream => 8 << 10
+  })
   private[this] val context = new ReadContext(classes)
   private[this] val rows = new RowSource(context, frames.head, classIds)
   private[this] var columns: ColumnReader = _
@@ -37,7 +42,20 @@ private[firesteel] final class RecordReader(
   private[this] var ended = false
   private[this] var closed = false
 
-  def hasNext: Boolean = taken < ready.length || inRows && frames.head.remaining > 0 || advance()
+  def hasNext: Boolean = taken < ready.length || inRows && (frames.head.remaining > 0 || nextShortRows()) || advance()
+
+  private def nextShortRows(): Boolean = frames.nextShortRows() && {
+    beginRows()
+    if (!context.detached.isEmpty) context.detached.clear()
+    inRows
+  }
+
+  private def beginRows(): Unit = {
+    context.linked = frames.has(Frame.Linked)
+    if (!context.constants.isEmpty) context.constants.clear()
+    rows.beginFrame()
+    inRows = frames.head.remaining > 0
+  }
 
   /** Call only after `hasNext`. */
   private def read(): AnyRef = {
@@ -47,6 +65,16 @@ private[firesteel] final class RecordReader(
       ready(index)
     } else readRow()
   }
+
+  /** As many records as are at hand. At the end it closes the stream, and returns null. */
+  def nextRun(): Array[AnyRef] =
+    if (!hasNext) {
+      close()
+      null
+    } else if (taken == 0 && ready.length > 0) {
+      taken = ready.length
+      ready
+    } else Array(read())
 
   private def readRow(): AnyRef =
     try {
@@ -67,8 +95,18 @@ private[firesteel] final class RecordReader(
   }
 
   override def asKeyValueIterator: Iterator[(Any, Any)] = new Records[(Any, Any)] {
-    override def next(): (Any, Any) = (first(), readValue[Any]()(ClassTag.Any))
+    override def next(): (Any, Any) = {
+      if (!this.hasNext) first()
+      if (inRows && taken == ready.length && !context.linked) readPair() else (read(), readValue[Any]()(ClassTag.Any))
+    }
   }
+
+  private def readPair(): (Any, Any) =
+    try {
+      val key = rows.getObject(0)
+      context.endRecord()
+      (key, if (frames.head.remaining > 0) readRow() else readValue[Any]()(ClassTag.Any))
+    } catch { case failure: Throwable => throw unreadable(failure) }
 
   private abstract class Records[T] extends scala.collection.AbstractIterator[T] {
     final override def hasNext: Boolean = RecordReader.this.hasNext || {
@@ -81,7 +119,7 @@ private[firesteel] final class RecordReader(
 
   override def close(): Unit = if (!closed) {
     closed = true
-    try views.foreach(batch => if (batch.isWanted) batch.detach())
+    try views.foreach(_.detach())
     finally in.close()
   }
 
@@ -108,12 +146,10 @@ private[firesteel] final class RecordReader(
   }
 
   private def beginFrame(): Unit = {
-    context.linked = frames.has(Frame.Linked)
     context.constants.clear()
     frames.kind match {
       case FrameKind.Rows =>
-        rows.beginFrame()
-        inRows = frames.head.remaining > 0
+        beginRows()
         if (!inRows) context.detached.clear()
       case FrameKind.Columns => beginColumns()
       case FrameKind.CachedBatch => readCachedBatch()
@@ -142,7 +178,7 @@ private[firesteel] final class RecordReader(
     val records = frames.head.count()
     if (columns == null || !frames.head.skipIfSized(columns.schema))
       columns = new ColumnReader(context, frames.head.sized())
-    columns.load(frames.batch, records, frames.has(Frame.Paired))
+    columns.load(frames.batch, records, frames.has(Frame.Paired), LinkedRecords.read(frames.head, frames.has(Frame.Linked)))
     expected += records
     if (records == 0) context.detached.clear()
   }

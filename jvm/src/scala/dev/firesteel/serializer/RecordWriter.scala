@@ -8,9 +8,11 @@ import scala.util.control.NonFatal
 import dev.firesteel.conf.{Compression, ObjectMode}
 import dev.firesteel.ffi.CodecWork
 import dev.firesteel.format.{Frame, FrameKind, FrameWriter}
-import dev.firesteel.serializer.columns.ColumnWriter
+import dev.firesteel.serializer.columns.{ColumnWriter, LinkedRecords}
 import dev.firesteel.serializer.core.{ArrayKind, FinalFailure, TypeSerializer, WriteContext}
+import dev.firesteel.serializer.fused.{FusedPath, ShapeLearner}
 import dev.firesteel.serializer.rows.{RowSink, ShuffleClassIds}
+import dev.firesteel.util.TimeSampler
 import org.apache.spark.serializer.SerializationStream
 import org.apache.spark.storage.memory.firesteel.CoreInternals
 
@@ -31,6 +33,8 @@ private[firesteel] object StreamPurpose {
 
 /** Writes records as frames. A record is copied before its call returns, `flush` emits all that is
   * held, and nothing needs `close` to be freed: Spark's shuffle writers rely on all three.
+  *
+  * @param shapesOfPairs what the task's other streams of pairs have learned; empty if records must not be fused
   */
 private[firesteel] final class RecordWriter(
     out: OutputStream,
@@ -38,7 +42,8 @@ private[firesteel] final class RecordWriter(
     compression: Compression,
     objects: ObjectMode,
     classes: CatalogClasses,
-    classIds: Option[ShuffleClassIds]
+    classIds: Option[ShuffleClassIds],
+    shapesOfPairs: Option[() => ShapeLearner]
 ) extends SerializationStream {
   import RecordWriter._
 
@@ -59,6 +64,12 @@ private[firesteel] final class RecordWriter(
   private[this] var rows = new RowSink(context, frames.head)
   private[this] var columns: ColumnWriter = _
   private[this] var columnar = false
+  private[this] var fused = new FusedPath(shapesOfPairs.map(_ => new ShapeLearner))
+  private[this] val linked = new LinkedRecords
+
+  // Only blocks are timed.
+  private[this] val sampler = if (purpose == StreamPurpose.Block) new TimeSampler else null
+  private[this] var untimed = if (sampler == null) Long.MaxValue else 0L
 
   /** Whether keys and values are being written. It changes only between frames. */
   private[this] var paired = false
@@ -96,20 +107,30 @@ private[firesteel] final class RecordWriter(
     case _ => writeRecord(value)
   }
 
+  /** Whether no record so far can change, and each would read back as it is. */
+  def isFrozen: Boolean = context.isFrozen
+
+  def isFused: Boolean = fused.writer != null
+
+  /** How many records are in whole frames. */
+  def recordsEmitted: Long = emitted
+
   private def writeCachedBatch(batch: EncodedBatch): Unit = {
     if (inFrame > 0) emit(Frame.Continues)
-    frames.head.count(batch.numRows)
-    frames.head.unsigned(batch.sizeInBytes)
-    frames.emit(FrameKind.CachedBatch, Frame.Continues, batch.columns)
+    context.isFrozen = false
+    batch.columns.encodedFor(out) { encoded =>
+      frames.head.count(batch.numRows)
+      frames.head.unsigned(batch.sizeInBytes)
+      frames.emit(FrameKind.CachedBatch, Frame.Continues, encoded)
+    }
     batch.done()
     rawBytes += batch.sizeInBytes
     emitted += 1
   }
 
   private def writeRecord(value: AnyRef): Unit = {
-    try put(value, retries.stockSerializerFor(value))
-    catch { case failure: Throwable => retries.recover(value, failure) }
-    context.endRecord()
+    untimed -= 1
+    if (untimed < 0) putTimed(value) else if (!putFused(value)) putGenerally(value)
     inFrame += 1
     if (isFull && purpose != StreamPurpose.Value) {
       emit(Frame.Continues)
@@ -117,16 +138,49 @@ private[firesteel] final class RecordWriter(
     }
   }
 
+  private def putTimed(value: AnyRef): Unit = {
+    val start = System.nanoTime
+    if (!putFused(value)) putGenerally(value)
+    val nanos = System.nanoTime - start
+    // A large array has been encoded meanwhile, which the codecs count themselves.
+    if (detached == 0) CodecWork.current.encodeNanos += sampler.weigh(nanos)
+    untimed = sampler.nextGap().toLong
+  }
+
+  private def putFused(value: AnyRef): Boolean = isFused && {
+    rowStart = frames.head.length
+    try fused.writer.write(lane, value)
+    catch {
+      // The general path will say what is wrong, and where.
+      case NonFatal(_) | _: StackOverflowError =>
+        abandonRecord()
+        false
+    }
+  }
+
+  private def putGenerally(value: AnyRef): Unit = {
+    try put(value, retries.stockSerializerFor(value))
+    catch { case failure: Throwable => retries.recover(value, failure) }
+    if (context.linked) linked.add(inFrame)
+    context.endRecord()
+    fused.missed(lane, value, sink, hasLastingTags = columnar || rows.classIds.nonEmpty, emitted + inFrame)
+  }
+
+  private def sink = if (columnar) columns.root else rows
+
+  private def lane: Int = if (paired) inFrame & 1 else 0
+
   private def put(value: AnyRef, serializer: TypeSerializer): Unit = {
-    val sink = if (columnar) columns.root else rows
-    val lane = if (columnar && paired) inFrame & 1 else 0
     rowStart = frames.head.length
     if (serializer == null) sink.putObject(lane, value) else sink.putAs(lane, value, serializer)
   }
 
   override def flush(): Unit = {
     emitLast()
-    if (purpose == StreamPurpose.Stream && emitted - emittedAtFlush < RowsBeforeColumns) columnar = false
+    if (purpose == StreamPurpose.Stream && emitted - emittedAtFlush < RowsBeforeColumns && columnar) {
+      columnar = false
+      fused.sinkChanged()
+    }
     emittedAtFlush = emitted
     out.flush()
   }
@@ -155,19 +209,23 @@ private[firesteel] final class RecordWriter(
       else inFrame >= RowsBeforeColumns || frames.headBytes >= MaxRowBytes
     } && !(paired && (inFrame & 1) == 1 && inFrame < MaxRecords)
 
-  private def useColumns(): Unit = {
+  private def useColumns(): Unit = if (!columnar) {
     if (columns == null) columns = new ColumnWriter(context)
+    fused.sinkChanged()
     columnar = true
   }
 
   private def beginPairs(): Unit = {
     if (inFrame > 0) emit(Frame.Continues)
     paired = true
+    // A frame names every class of its shape, so only shuffles and spills may borrow one.
+    if (emitted == 0) fused = new FusedPath(shapesOfPairs.map(_()))
     if (CoreInternals.isShuffleBuffer(out)) rows.classIds = classIds
   }
 
   /** A row is cut off. Columns keep its parts, but past the record count, where nobody reads. */
   private def abandonRecord(): Unit = {
+    fused.stop()
     frames.head.length = rowStart
     context.endRecord()
     emit(Frame.Continues)
@@ -184,7 +242,7 @@ private[firesteel] final class RecordWriter(
   }
 
   private def emit(continues: Int): Unit = {
-    val flags = continues | (if (context.linked) Frame.Linked else 0) | (if (paired) Frame.Paired else 0)
+    val flags = continues | (if (linked.nonEmpty) Frame.Linked else 0) | (if (paired) Frame.Paired else 0)
     val records = inFrame
     emitted += records
     inFrame = 0
@@ -196,15 +254,17 @@ private[firesteel] final class RecordWriter(
       rows.endFrame()
       frames.emit(FrameKind.Rows, flags)
     }
+    linked.clear()
   }
 
   private def emitColumns(flags: Int, records: Int): Unit = {
     val (schema, group) = columns.schemaAndColumns
     rawBytes += columns.bytes
     columns.bytes = 0
-    group.encode(compression) { batch =>
+    group.encodeFor(out, compression) { batch =>
       frames.head.count(records)
       frames.head.sized(schema)
+      linked.writeTo(frames.head)
       frames.emit(FrameKind.Columns, flags, batch)
     }
   }

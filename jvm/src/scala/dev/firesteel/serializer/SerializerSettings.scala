@@ -9,17 +9,18 @@ import org.apache.spark.SparkConf
 private[firesteel] final case class SerializerSettings(
     compression: Compression,
     objects: ObjectMode,
+    fuses: Boolean,
     kryo: Map[String, String]
 ) {
   @transient private lazy val catalog = SerializerCatalog(kryo)
 
   def newInstance(loader: Option[ClassLoader], context: SerializerContext): FiresteelInstance =
-    new FiresteelInstance(catalog, compression, objects, loader, context)
+    new FiresteelInstance(catalog, compression, objects, fuses, loader, context)
 }
 
 private[firesteel] object SerializerSettings {
   def apply(conf: SparkConf): SerializerSettings = {
     NativeLibrary.load(conf)
-    SerializerSettings(Settings.CompressionMode(conf), Settings.ObjectPath(conf), KryoFallback.settingsOf(conf))
+    SerializerSettings(Settings.CompressionMode(conf), Settings.ObjectPath(conf), Settings.FusedWriter(conf), KryoFallback.settingsOf(conf))
   }
 }

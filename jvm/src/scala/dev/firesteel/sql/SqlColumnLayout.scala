@@ -19,6 +19,25 @@ private[sql] final case class SqlColumnLayout(
 
   def hasItems: Boolean = kind == Arrays || kind == Maps
 
+  /** Spark reserves room in a row for intervals and variants by rules of their own, and has no vectors for them. */
+  def isPlain: Boolean = withDescendants.forall(part => part.kind != Intervals && part.kind != Variants)
+
+  /** What the native library knows its kind by. */
+  def code: Int = kind match {
+    case Booleans | Bytes => 0
+    case Shorts => 1
+    case Ints => if (dataType.isInstanceOf[DecimalType]) 3 else 2
+    case Longs => 4
+    case Floats => 5
+    case Doubles => 6
+    case Strings | Binaries => 7
+    case WideDecimals => 8
+    case Nulls => 9
+    case Arrays => 10
+    case Maps => 11
+    case Structs | Intervals | Variants => 12
+  }
+
   def withDescendants: Seq[SqlColumnLayout] = this +: children.flatMap(_.withDescendants)
 
   /** How many flat columns it has, with its descendants. */

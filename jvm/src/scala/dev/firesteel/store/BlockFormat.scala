@@ -18,8 +18,16 @@ private[firesteel] final class BlockFormat(serializer: Serializer) {
   /** Whether a record is a batch of a cached DataFrame, which is bytes already whatever its level says. */
   def isEncoded(record: Any): Boolean = record.isInstanceOf[EncodedBatch]
 
-  def read[T](in: InputStream): Iterator[T] =
-    instance.reader(in, StreamPurpose.Block).asIterator.asInstanceOf[Iterator[T]]
+  /** Such a batch as Spark may keep it on the heap, and measure it. */
+  def detached[T](batch: T): T = {
+    batch.asInstanceOf[EncodedBatch].detach()
+    batch
+  }
+
+  def read[T](in: InputStream): Iterator[T] = {
+    val reader = instance.reader(in, StreamPurpose.Block)
+    new RunIterator(() => reader.nextRun()).asInstanceOf[Iterator[T]]
+  }
 
   /** Throws an `IOException` if a block is damaged, and closes `in`. Of DataFrames it checks only `columns`, if any. */
   def check(in: InputStream, columns: Array[Int]): Unit =

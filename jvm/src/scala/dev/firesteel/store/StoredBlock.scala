@@ -9,6 +9,11 @@ import dev.firesteel.ffi.{BlockLease, LeaseInputStream, WriteAheadTicket}
 private[store] trait MemoryAccount {
   def acquire(bytes: Long): Boolean
   def release(bytes: Long): Unit
+
+  /** Call under the memory manager's lock, once Spark lists the block and has charged its length. */
+  def stored(block: StoredBlock): Unit
+
+  def removed(): Unit
 }
 
 /** The store's own hold on a block in native memory, and its charge to the pool. */

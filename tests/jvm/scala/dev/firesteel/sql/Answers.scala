@@ -1,7 +1,7 @@
 package dev.firesteel.sql
 
-import dev.firesteel.sql.plan.{FileVectors, FiresteelCacheSerializer}
-import org.apache.spark.sql.execution.ColumnarToRowExec
+import dev.firesteel.sql.plan.{FileVectors, FiresteelCacheSerializer, NativeAggregateExec, NativeScanExec}
+import org.apache.spark.sql.execution.{ColumnarToRowExec, SparkPlan}
 import org.apache.spark.sql.execution.adaptive.AdaptiveSparkPlanHelper
 import org.apache.spark.sql.execution.columnar.InMemoryTableScanExec
 import org.apache.spark.sql.{DataFrame, Row, SparkSession}
@@ -19,10 +19,29 @@ object Answers extends AdaptiveSparkPlanHelper {
   def textOf(frame: DataFrame): String = of(frame).mkString("\n")
 
   /** How a query that has run read its cache. */
-  def pathOf(frame: DataFrame): String =
-    if (find(frame.queryExecution.executedPlan)(_.nodeName == "CachedVectors").nonEmpty) "vectors"
-    else if (scans(frame).exists(_.relation.cacheBuilder.serializer.isInstanceOf[FiresteelCacheSerializer])) "rows"
-    else "no scan"
+  def pathOf(frame: DataFrame): String = nativeIn(frame) match {
+    case native if native.exists(_.isInstanceOf[NativeAggregateExec]) => "aggregate"
+    case native if native.exists(_.supportsColumnar) => "vectors"
+    case _ if scans(frame).exists(_.relation.cacheBuilder.serializer.isInstanceOf[FiresteelCacheSerializer]) => "rows"
+    case _ => "no scan"
+  }
+
+  def nativeIn(frame: DataFrame): Seq[SparkPlan] =
+    collectWithSubqueries(frame.queryExecution.executedPlan) { case step @ (_: NativeScanExec | _: NativeAggregateExec) => step }
+
+  def nativeCount(frame: DataFrame, metric: String): Long = nativeIn(frame).map(_.metrics(metric).value).sum
+
+  /** What a query that has run did natively, as words. */
+  def nativeWork(frame: DataFrame): String = nativeIn(frame)
+    .flatMap { step =>
+      val kinds = step match {
+        case scan: NativeScanExec =>
+          scan.conditions.take(1).map(_ => "filter") ++ scan.narrowing.map(by => if (by.description.startsWith("first")) "top" else "join")
+        case _ => Seq("aggregate")
+      }
+      if (step.metrics("handedBack").value > 0) Seq("handed-back") else kinds
+    }
+    .mkString(" ")
 
   private def exact(value: Any): String = value match {
     case row: Row => row.toSeq.map(exact).mkString("(", ",", ")")
@@ -45,7 +64,7 @@ object Answers extends AdaptiveSparkPlanHelper {
 
   def readsVectors(frame: DataFrame): Boolean = {
     frame.collect()
-    pathOf(frame) == "vectors"
+    Set("vectors", "aggregate")(pathOf(frame))
   }
 
   /** Whether the cache was built with no operator between it and a scan's vectors. */

@@ -8,8 +8,9 @@ import dev.firesteel.Seeds
 import dev.firesteel.conf.Compression
 import dev.firesteel.ffi.FlatColumnGroup
 import dev.firesteel.serializer.{FiresteelCachedBatch, Mutations, RoundTrips, StreamPurpose}
-import dev.firesteel.sql.scan.{CachedBatchReader, SelectedColumn, UnsafeEncoder}
-import dev.firesteel.sql.write.{ByteCount, CachedBatchWriter, StatisticsCollector, VectorBuilder}
+import dev.firesteel.sql.program.ScanProgram
+import dev.firesteel.sql.scan.CachedBatchReader
+import dev.firesteel.sql.write.{BatchProgress, CachedBatchWriter, VectorBuilder}
 import org.apache.spark.sql.catalyst.expressions.{UnsafeProjection, UnsafeRow}
 import org.apache.spark.sql.catalyst.{CatalystTypeConverters, InternalRow}
 import org.apache.spark.sql.internal.SQLConf
@@ -32,7 +33,7 @@ class DamagedBatchesSuite extends RoundTrips {
 
   /** None for a clear error. */
   private def rowsOf(bytes: Array[Byte], types: Seq[DataType]): Option[Vector[InternalRow]] =
-    try Some(new CachedBatchReader(SelectedColumn.all(types)).rows(batchesOf(bytes)).map(_.copy()).toVector)
+    try Some(new CachedBatchReader(ScanProgram.reading(types, types.indices), batchesOf(bytes)).rows.map(_.copy()).toVector)
     catch { case _: IOException => None }
 
   private def eachBlock(check: (Seq[DataType], Vector[InternalRow], Mutations) => Unit): Unit = Seeds.each(40) { seed =>
@@ -45,7 +46,7 @@ class DamagedBatchesSuite extends RoundTrips {
       frames.schema
         .map(_.dataType)
         .zipWithIndex
-        .filter(pair => SqlColumnLayout.of(pair._1).exists(UnsafeEncoder.takes))
+        .filter(pair => SqlColumnLayout.of(pair._1).exists(_.isPlain))
         .unzip
     val rows = frames.rows.map { row =>
       val whole = toInternal(row).asInstanceOf[InternalRow]
@@ -54,7 +55,8 @@ class DamagedBatchesSuite extends RoundTrips {
     val batches = new CachedBatchWriter(placed, 100, Compression.Auto).fromRows(rows.iterator).toVector
     val bytes = bytesOf(batches, StreamPurpose.Block)
     val (expected, mutations) = (rowsOf(bytes, placed).get, new Mutations(bytes, new Random(seed)))
-    assert(expected.size == rows.size)
+    // Spark compares and hashes rows as bytes.
+    assert(expected == rows.map(UnsafeProjection.create(placed.toArray).andThen(_.copy())))
     if (placed.nonEmpty) for (round <- 1 to 100) withClue(s"round $round: ")(check(placed, expected, mutations))
   }
 
@@ -75,7 +77,9 @@ class DamagedBatchesSuite extends RoundTrips {
         case Some(rows) =>
           read += 1
           val rewrite = UnsafeProjection.create(types.toArray)
-          for (row <- rows) assert(rewrite(row).getSizeInBytes == row.asInstanceOf[UnsafeRow].getSizeInBytes)
+          // Spark refuses a decimal that has more digits than its type.
+          try for (row <- rows) assert(rewrite(row).getSizeInBytes == row.asInstanceOf[UnsafeRow].getSizeInBytes)
+          catch { case _: ArithmeticException => }
       }
     }
     assert(refused > 0 && read > 0)
@@ -83,11 +87,10 @@ class DamagedBatchesSuite extends RoundTrips {
 
   test("a negative length of an array is refused, even if the lengths add up") {
     val layout = SqlColumnLayout.of(DataType.fromDDL("array<bigint>")).get
-    val (builder, statistics) = (new VectorBuilder(layout, new ByteCount), new BatchStatistics)
+    val builder = new VectorBuilder(layout, new BatchProgress)
     Seq(-1000000, 1000001).foreach(builder.addInt)
     builder.children(0).addLong(7)
-    new StatisticsCollector(statistics).add(builder)
-    val group = new FlatColumnGroup((statistics.columns ++ builder.columns).toArray)
+    val group = new FlatColumnGroup(builder.columns.toArray, builder.roles.toArray)
     val bytes = bytesOf(
       Seq(group.encode(Compression.Auto)(batch => new FiresteelCachedBatch(2, 100, batch.copy()))),
       StreamPurpose.Block

@@ -4,7 +4,6 @@ import java.math.BigDecimal
 
 import scala.util.Try
 
-import dev.firesteel.sql.scan.UnsafeEncoder
 import dev.firesteel.{Held, Slow, SparkSuite}
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow
 import org.apache.spark.sql.functions._
@@ -65,13 +64,16 @@ class TypesSuite extends SparkSuite with BeforeAndAfterAll {
         .cache()
       val batches = Seq("id = 5" -> 1, "id in (1, 99)" -> 2, "d > 44.5" -> 1, "s < 'Customer#120'" -> 2) ++
         Seq("s like 'Customer#13%'" -> 1, "n is null" -> 1, "id < 10 or d >= 45" -> 2, "id % 50 = 0" -> 10)
-      // On this path Spark counts the rows of whole batches.
-      for ((condition, expected) <- batches) withConf(spark, VectorsKey -> false) {
+      // Spark's scan counts the rows of whole batches.
+      for ((condition, expected) <- batches; isNative <- Seq(true, false)) withConf(spark, "spark.firesteel.nativeScan" -> isNative) {
         assert(scanned(frame.where(condition)) == expected * 10, condition)
       }
       val rows = Seq("id = 5" -> 1, "id in (1, 7, 99)" -> 3, "d > 47" -> 5, "id >= 12 and 15 > id" -> 3) ++
         Seq("s like '%7'" -> 10, "s like '%#14%' and n < 43" -> 3, "s like '%0Cu%'" -> 0, "s = 'Customer#131'" -> 1)
-      for ((condition, expected) <- rows) assert(scanned(frame.where(condition)) == expected, condition)
+      for ((condition, expected) <- rows) {
+        val query = frame.where(condition)
+        assert(query.collect().length == expected && nativeCount(query, "numOutputRows") == expected, condition)
+      }
       frame.unpersist()
     }
   }
@@ -99,7 +101,7 @@ class TypesSuite extends SparkSuite with BeforeAndAfterAll {
     for (seed <- seeds) withConf(spark, BatchKey -> 70) {
       val random = new RandomDataFrames(seed.toLong)
       // One column of a type that is left to Spark's projection would take the whole row with it.
-      val placed = random.schema.filter(column => SqlColumnLayout.of(column.dataType).exists(UnsafeEncoder.takes))
+      val placed = random.schema.filter(column => SqlColumnLayout.of(column.dataType).exists(_.isPlain))
       val frame = frameOf(random.schema, random.rows).select(placed.map(column => col(column.name)): _*)
       def bytes =
         frame.select("*").queryExecution.toRdd.map(_.asInstanceOf[UnsafeRow].getBytes.toVector).collect().toSeq

@@ -3,7 +3,7 @@ package dev.firesteel.monitor.executor
 import java.lang.management.ManagementFactory
 
 import dev.firesteel.ffi.CodecWork
-import dev.firesteel.store.RequestObserver
+import dev.firesteel.store.{RequestObserver, RunIterator}
 import org.apache.spark.storage.RDDBlockId
 
 /** Measures one request for a cached partition. */
@@ -11,7 +11,8 @@ private final class RequestMeter(id: RDDBlockId, isDataFrame: Boolean) extends R
   private var isMiss = false
   private var isDelivered = false
   private var writer: Option[WriteTimer[_]] = None
-  private var reader: Option[ReadTimer[_]] = None
+  private var reader: Option[ReadTimer] = None
+  private var isStored = false
 
   // Both leave out the requests for other caches that the computation makes.
   private var nanos = 0L
@@ -33,30 +34,37 @@ private final class RequestMeter(id: RDDBlockId, isDataFrame: Boolean) extends R
       val (took, encoded) = (System.nanoTime - start, work.encodeNanos - encodedBefore)
       charge(took, encoded)
       if (isMiss) outer.collect { case meter: RequestMeter => meter.charge(-took, -encoded) }
-      rawBytes = work.blockRawBytes
+      rawBytes = math.max(rawBytes, work.blockRawBytes)
       work.blockRawBytes = 0
     }
   }
 
-  override def computing(compute: () => Iterator[Any]): Iterator[Any] = {
+  override def computing(compute: () => Iterator[Any], areObjects: Boolean): Iterator[Any] = {
     isMiss = true
     writer = None
     pauseMillis = RequestMeter.collectionMillis
     val records = compute()
-    if (writer.isEmpty) computed(records) else records
+    // The serializer times itself.
+    if (writer.isEmpty && areObjects) computed(records) else records
+  }
+
+  override def stored(): Unit = {
+    isStored = true
+    pauseMillis = 0
   }
 
   /** Objects on the heap cost nothing to read. */
   override def reading(records: Iterator[Any], areObjects: Boolean): Iterator[Any] = {
     val timer = new ReadTimer(records)
     reader = Some(timer)
+    isStored = true
     pauseMillis = if (isMiss && areObjects && !isDataFrame) RequestMeter.collectionMillis - pauseMillis else 0
-    if (areObjects && !isDataFrame) records else timer
+    if (!isDataFrame && !records.isInstanceOf[RunIterator]) records else timer.records
   }
 
   def result: Option[BlockRequestMetrics] = Some(this).filter(_ => isMiss || isDelivered).map { _ =>
     val readNanos = reader.filter(_.isUsed).fold(0L)(_.nanos) + (if (isMiss) 0 else nanos)
-    val buildNanos = if (isMiss && reader.nonEmpty) math.max(nanos, 1) else 0
+    val buildNanos = if (isMiss && isStored) math.max(nanos, 1) else 0
     val writeNanos = math.min(writer.fold(0L)(_.nanos) + encodeNanos + pauseMillis * 1000000, buildNanos)
     val isProbe = isDataFrame && reader.exists(!_.isUsed)
     BlockRequestMetrics(

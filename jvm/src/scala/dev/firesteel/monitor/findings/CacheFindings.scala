@@ -12,6 +12,7 @@ private[monitor] final class CacheFindings(conf: SparkConf, executors: Seq[Execu
   private val minSeconds = Settings.MinTime(conf).toMillis / 1e3
   private val minBytes = Settings.MinSize(conf)
   private val leastHitRate = Settings.HitRate(conf)
+  private val repeats = Settings.Repeats(conf)
   private val unreadShare = Settings.UnreadShare(conf)
 
   def of(caches: Seq[(CacheEntry, CacheRow)]): Seq[Finding] = {
@@ -65,7 +66,7 @@ private[monitor] final class CacheFindings(conf: SparkConf, executors: Seq[Execu
     private val isThrashing = row.recomputes > 0 && rereadRate < leastHitRate
     private val isAtRest = cache.runningJobs == 0
 
-    def all: Seq[Finding] = (storedTwice.orElse(use) ++ wrongLevel ++ unreadColumns ++ stale).toList
+    def all: Seq[Finding] = (storedTwice.orElse(use) ++ wrongLevel ++ unreadColumns ++ notNative ++ stale).toList
 
     private def found(kind: String, message: String, fix: String, evidence: (String, Any)*) =
       Some(Finding(kind, row.name, row.callSite, message, fix, evidence.toMap))
@@ -172,6 +173,18 @@ private[monitor] final class CacheFindings(conf: SparkConf, executors: Seq[Execu
           s"No query has read ${unread.size} of its ${all.size} columns: ${some(unread)}.",
           "Select the others before caching.",
           "columns" -> unread
+        )
+    }
+
+    private def notNative: Option[Finding] = {
+      val frequent = cache.obstacles.filter(_._2 >= repeats)
+      if (frequent.isEmpty || row.bytes < minBytes) None
+      else
+        found(
+          FindingKind.NotNative,
+          s"Spark filtered or aggregated it row by row ${frequent.values.sum} times, because of: ${some(frequent.keys.toList.sorted)}.",
+          "Where that is an expression, compute it as a column before caching.",
+          "obstacles" -> frequent
         )
     }
 

@@ -24,6 +24,7 @@ private[firesteel] object FindingKind {
   val ShouldCache: String = list("should_cache")
   val WrongLevel: String = list("wrong_level")
   val UnreadColumns: String = list("unread_columns")
+  val NotNative: String = list("not_native")
   val StoredTwice: String = list("stored_twice")
   val SlowClass: String = list("slow_class")
   val DeadSetting: String = list("dead_setting")

@@ -49,6 +49,9 @@ private[firesteel] final class CacheEntry(val id: Long, val origin: CacheOrigin,
   @volatile var isCheckpointed: Boolean = false
   @volatile var columnsRead: Set[String] = Set.empty
 
+  /** How many queries each thing has kept out of the native scan. */
+  @volatile var obstacles: Map[String, Int] = Map.empty
+
   private val computed = mutable.BitSet.empty
   @volatile private var builds = 0L
   private var computeNanos = 0L
@@ -91,6 +94,9 @@ private[firesteel] final class CacheEntry(val id: Long, val origin: CacheOrigin,
     evictedBy += key -> (evictedBy.getOrElse(key, 0L) + 1)
     counts += CacheCounts(evictions = 1)
   }
+
+  def recordObstacle(what: String): Unit =
+    if (obstacles.size < CacheEntry.NamedCauses || obstacles.contains(what)) obstacles += what -> (obstacles.getOrElse(what, 0) + 1)
 
   private def hit = CacheCounts(hits = 1, avoidedNanos = computeNanos / math.max(builds, 1))
 

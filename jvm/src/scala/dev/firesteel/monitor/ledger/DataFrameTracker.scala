@@ -66,6 +66,9 @@ private[firesteel] final class DataFrameTracker(spark: SparkContext, ledger: Led
     case _ =>
   }
 
+  def declined(scan: InMemoryTableScanExec, obstacle: String): Unit =
+    for (cache <- scannedBy(scan.relation)) ledger.synchronized(cache.recordObstacle(obstacle))
+
   /** Every query passes here, and takes the ledger's lock only if a cache has come, gone or begun to fill. */
   def refresh(): Unit = {
     val isUnchanged = listed.exists(_.corresponds(managers)(_ eq SqlInternals.entriesOf(_)))

@@ -29,36 +29,39 @@ private[firesteel] final class ColumnReader(context: ReadContext, val schema: Ar
 
   /** Where each column stood when the current record began. */
   private[this] val starts = new Array[Int](group.columns.length)
-  private[this] var left = 0
+  private[this] var records = 0
+  private[this] var taken = 0
   private[this] var paired = false
-  private[this] var lane = 0
+  private[this] var linkedRecords: LinkedRecords = _
 
-  def load(batch: EncodedColumns, records: Int, keysAndValues: Boolean): Unit = {
+  def load(batch: EncodedColumns, count: Int, keysAndValues: Boolean, linked: LinkedRecords): Unit = {
     group.decode(batch)
     nodes.foreach(_.beginBatch())
-    left = records
+    records = count
+    taken = 0
     paired = keysAndValues
-    lane = 0
+    linkedRecords = linked
   }
 
-  def hasNext: Boolean = left > 0
+  def hasNext: Boolean = taken < records
 
   /** The next few records. */
   def next(): Array[AnyRef] = {
-    val count = math.min(left, ColumnReader.RunRecords)
-    val records = if (context.linked || !independent) one() else if (paired) pairs(count) else root.getObjects(0, count)
+    val count = math.min(math.min(linkedRecords.firstFrom(taken), records) - taken, ColumnReader.RunRecords)
+    context.linked = count == 0
+    val run =
+      if (context.linked) Array(linked())
+      else if (!independent || lane == 1) Array(root.getObject(lane))
+      else if (paired) pairs(count)
+      else root.getObjects(0, count)
     context.endRecord()
-    left -= records.length
+    taken += run.length
     // Arrays are reused and may be longer than their columns, so overrunning one does not throw.
-    if (left == 0 && group.columns.exists(column => column.position > column.count)) throw ColumnReader.overrun
-    records
+    if (!hasNext && group.columns.exists(column => column.position > column.count)) throw ColumnReader.overrun
+    run
   }
 
-  private def one(): Array[AnyRef] = {
-    val record = if (context.linked) linked() else root.getObject(lane)
-    if (paired) lane ^= 1
-    Array(record)
-  }
+  private def lane: Int = if (paired) taken & 1 else 0
 
   private def linked(): AnyRef = {
     for (index <- starts.indices) starts(index) = group.columns(index).position
@@ -68,9 +71,10 @@ private[firesteel] final class ColumnReader(context: ReadContext, val schema: Ar
 
   private def pairs(count: Int): Array[AnyRef] = {
     val (keys, values) = (root.getObjects(0, count - count / 2), root.getObjects(1, count / 2))
-    val records = new Array[AnyRef](count)
-    for (index <- 0 until count) records(index) = (if ((index & 1) == 0) keys else values) (index >> 1)
-    records
+    val run = new Array[AnyRef](count)
+    for (index <- keys.indices) run(2 * index) = keys(index)
+    for (index <- values.indices) run(2 * index + 1) = values(index)
+    run
   }
 }
 

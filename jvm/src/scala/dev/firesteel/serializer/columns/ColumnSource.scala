@@ -21,9 +21,11 @@ private final class ColumnSource(shared: ReadContext, val serializer: TypeSerial
 
   /** For each string lane with a dictionary, the strings made so far: records share them. */
   private[this] val dictionaries = new Array[Array[String]](serializer.lanes.length)
+  private[this] val isMade = new Array[Boolean](serializer.lanes.length)
 
   def beginBatch(): Unit = for (lane <- dictionaries.indices if serializer.lanes(lane).kind == Lane.Strings) {
     val entries = blobs(lane).entries
+    isMade(lane) = false
     // The same bytes mean another string in the other encoding, so each has its half.
     dictionaries(lane) = if (entries < 0) null else new Array[String](entries * 2)
   }
@@ -68,10 +70,19 @@ private final class ColumnSource(shared: ReadContext, val serializer: TypeSerial
 
   override def getElements(lane: Int, kind: ArrayKind, length: Int): AnyRef = {
     val column = columns(lane)
-    if (length > column.count - column.position) throw Frame.damaged("an array is longer than its column")
-    val array = kind.create(length)
-    kind.take(column, array, 0, length)
-    array
+    if (length < 0 || length > column.count - column.position) throw Frame.damaged("an array is longer than its column")
+    kind.next(column, length)
+  }
+
+  override def getArrays(lane: Int, kind: ArrayKind, count: Int): Array[AnyRef] = {
+    val arrays = new Array[AnyRef](count)
+    val lengths = tags(lane)
+    var index = 0
+    while (index < count) {
+      arrays(index) = getElements(lane + 1, kind, lengths.nextTag())
+      index += 1
+    }
+    arrays
   }
 
   override def getObject(lane: Int): AnyRef = {
@@ -91,17 +102,17 @@ private final class ColumnSource(shared: ReadContext, val serializer: TypeSerial
     column.advance(count)
   }
 
-  override def getStrings(lane: Int, count: Int): Array[AnyRef] = {
-    val strings = new Array[AnyRef](count)
+  override def getStrings(lane: Int, count: Int): Array[String] = {
+    val strings = new Array[String](count)
     val forms = tags(variants.length + lane)
     if (!forms.isUniform || forms.nextTag() != LaneColumns.Latin1) {
       for (index <- 0 until count) strings(index) = getString(lane)
     } else if (dictionaries(lane) == null) fillPlain(strings, blobs(lane), skip(lane, count))
-    else fillShared(strings, blobs(lane), skip(lane, count), dictionaries(lane))
+    else fillShared(strings, lane, skip(lane, count))
     strings
   }
 
-  private def fillPlain(strings: Array[AnyRef], column: BlobColumn, first: Int): Unit = {
+  private def fillPlain(strings: Array[String], column: BlobColumn, first: Int): Unit = {
     val data = column.data
     val offsets = column.offsets
     var index = 0
@@ -112,13 +123,25 @@ private final class ColumnSource(shared: ReadContext, val serializer: TypeSerial
     }
   }
 
-  private def fillShared(strings: Array[AnyRef], column: BlobColumn, first: Int, dictionary: Array[String]): Unit = {
+  private def fillShared(strings: Array[String], lane: Int, first: Int): Unit = {
+    val column = blobs(lane)
+    val dictionary = dictionaries(lane)
+    val codes = column.codesOrNull
+    // All at once, since a test for each record's would often be mispredicted.
+    if (!isMade(lane)) makeAll(column, dictionary)
+    isMade(lane) = true
     var index = 0
     while (index < strings.length) {
-      val entry = column.entryOf(first + index)
-      if (dictionary(entry) == null) dictionary(entry) = decode(column, entry, LaneColumns.Latin1)
-      strings(index) = dictionary(entry)
+      strings(index) = dictionary(codes(first + index))
       index += 1
+    }
+  }
+
+  private def makeAll(column: BlobColumn, dictionary: Array[String]): Unit = {
+    var entry = 0
+    while (entry < column.entries) {
+      dictionary(entry) = decode(column, entry, LaneColumns.Latin1)
+      entry += 1
     }
   }
 
@@ -130,22 +153,35 @@ private final class ColumnSource(shared: ReadContext, val serializer: TypeSerial
   /** Reads each class's objects together, then merges them in the order of their tags. */
   private def mixed(lane: Int, first: Int, count: Int): Array[AnyRef] = {
     val order = tags(lane).values
-    val left = new Array[Int](variants(lane).length + 1)
+    val (merged, places) = (new Array[AnyRef](count), new Array[Int](count))
+    var placed = 0
+    for (tag <- 0 to variants(lane).length if placed < count) {
+      val found = placesOf(tag, order, first, places)
+      if (found > 0 && tag != LaneColumns.Null) scatter(objectsOf(lane, tag, found), places, merged)
+      placed += found
+    }
+    if (placed < count) throw Frame.damaged("an object's tag is out of range")
+    merged
+  }
+
+  /** With no branch, since the processor cannot predict the tags. */
+  private def placesOf(tag: Int, order: Array[Int], first: Int, places: Array[Int]): Int = {
+    var found = 0
     var index = 0
-    while (index < count) {
-      left(order(first + index)) += 1
+    while (index < places.length) {
+      places(found) = index
+      found += Integer.numberOfLeadingZeros(order(first + index) ^ tag) >>> 5
       index += 1
     }
-    val byTag = new Array[Array[AnyRef]](left.length)
-    for (tag <- left.indices) if (left(tag) > 0) byTag(tag) = objectsOf(lane, tag, left(tag))
-    val merged = new Array[AnyRef](count)
-    while (index > 0) {
-      index -= 1
-      val tag = order(first + index)
-      left(tag) -= 1
-      merged(index) = byTag(tag)(left(tag))
+    found
+  }
+
+  private def scatter(objects: Array[AnyRef], places: Array[Int], merged: Array[AnyRef]): Unit = {
+    var index = 0
+    while (index < objects.length) {
+      merged(places(index)) = objects(index)
+      index += 1
     }
-    merged
   }
 
   private def objectsOf(lane: Int, tag: Int, count: Int): Array[AnyRef] =

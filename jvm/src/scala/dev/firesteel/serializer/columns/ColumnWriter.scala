@@ -3,7 +3,6 @@ package dev.firesteel.serializer.columns
 import java.util.IdentityHashMap
 
 import scala.collection.mutable.ArrayBuffer
-import scala.util.control.NonFatal
 
 import dev.firesteel.ffi.{
   BlobColumn,
@@ -23,8 +22,7 @@ import dev.firesteel.serializer.core.{
   LaneSink,
   StringBytes,
   TypeSerializer,
-  WriteContext,
-  WriteFailure
+  WriteContext
 }
 import dev.firesteel.serializer.types.BuiltinSerializers
 
@@ -114,9 +112,7 @@ private final class ColumnSink(writer: ColumnWriter, val serializer: TypeSeriali
 
   /** The class that this node's serializer was chosen for, where it is known. */
   private var cls: Class[_] = _
-  private val isLeaf = serializer.isLeaf && !writer.context.keepsIdentity
-  private val width =
-    4 + serializer.lanes.map(lane => if (lane.kind == Lane.Longs || lane.kind == Lane.Doubles) 8 else 4).sum
+  private val width = Lane.widthOf(serializer.lanes)
 
   private def tags(slot: Int) = columns(slot).asInstanceOf[TagColumn]
 
@@ -155,36 +151,23 @@ private final class ColumnSink(writer: ColumnWriter, val serializer: TypeSeriali
     writer.bytes += length.toLong * kind.elementBytes
   }
 
-  /** A short cut for an immutable leaf of a class already met here, which most objects are. */
-  override def putObject(lane: Int, value: AnyRef): Unit = {
-    val known = variants(lane)
-    val variant = if (value == null) known.length else variantOf(known, value.getClass)
-    if (variant < known.length && known(variant).isLeaf) {
-      val node = known(variant)
-      context.ordinal += 1
-      tags(lane).addTag(variant + 1)
-      writer.bytes += node.width
-      value match {
-        case text: String => node.putString(0, text)
-        case _ =>
-          try node.serializer.write(node, value)
-          catch { case NonFatal(cause) => throw WriteFailure.within(value, node.serializer, lane, cause) }
-      }
-    } else super.putObject(lane, value)
-  }
-
   private def variantOf(known: Array[ColumnSink], wanted: Class[_]): Int = {
     var index = 0
     while (index < known.length && (known(index).cls ne wanted)) index += 1
     index
   }
 
-  override protected def putNull(lane: Int): Unit = putTag(lane, LaneColumns.Null)
-  override protected def putReference(lane: Int, ordinal: Int): Unit = putTag(lane, ~ordinal)
+  override protected def putNull(lane: Int): Unit = putTag(lane, LaneColumns.Null, 4)
+  override protected def putReference(lane: Int, ordinal: Int): Unit = putTag(lane, ~ordinal, 4)
 
-  private def putTag(lane: Int, tag: Int): Unit = {
+  override def putTag(lane: Int, tag: Int, width: Int): Unit = {
     tags(lane).addTag(tag)
-    writer.bytes += 4
+    writer.bytes += width
+  }
+
+  override def placeFor(lane: Int, wanted: TypeSerializer): (Int, LaneSink) = {
+    val variant = variantOf(lane, wanted)
+    (variant + 1, variants(lane)(variant))
   }
 
   override protected def serializerFor(lane: Int, wanted: Class[_]): TypeSerializer = {
@@ -201,9 +184,8 @@ private final class ColumnSink(writer: ColumnWriter, val serializer: TypeSeriali
 
   override protected def open(lane: Int, wanted: TypeSerializer): LaneSink = {
     val variant = variantOf(lane, wanted)
-    tags(lane).addTag(variant + 1)
     val node = variants(lane)(variant)
-    writer.bytes += node.width
+    putTag(lane, variant + 1, node.width)
     node
   }
 

@@ -1,8 +1,9 @@
 package dev.firesteel.serializer.core
 
+import java.util.Arrays.copyOfRange
 import java.util.function.IntFunction
 
-import dev.firesteel.ffi.{BlobColumn, ByteColumn, FlatColumn, IntColumn}
+import dev.firesteel.ffi.{BlobColumn, ByteColumn, DoubleColumn, FlatColumn, FloatColumn, IntColumn, LongColumn}
 import org.apache.spark.unsafe.Platform._
 
 /** One type of primitive array, and how its elements move to and from a column. */
@@ -17,7 +18,31 @@ private[firesteel] final class ArrayKind private (
 
   def create(length: Int): AnyRef = factory(length)
 
+  // Reflection is a call into the JVM until the last compiler has been.
+  def lengthOf(array: AnyRef): Int = array match {
+    case doubles: Array[Double] => doubles.length
+    case floats: Array[Float] => floats.length
+    case longs: Array[Long] => longs.length
+    case ints: Array[Int] => ints.length
+    case bytes: Array[Byte] => bytes.length
+    case _ => java.lang.reflect.Array.getLength(array)
+  }
+
+  /** A column's next elements. A typed copy spares the new array from being zeroed first. */
+  def next(column: FlatColumn, length: Int): AnyRef = column match {
+    case doubles: DoubleColumn => copyOfRange(doubles.values, column.advance(length), column.position)
+    case floats: FloatColumn => copyOfRange(floats.values, column.advance(length), column.position)
+    case longs: LongColumn => copyOfRange(longs.values, column.advance(length), column.position)
+    case ints: IntColumn if elementBytes == 4 => copyOfRange(ints.values, column.advance(length), column.position)
+    case _ =>
+      val array = create(length)
+      take(column, array, 0, length)
+      array
+  }
+
   def put(array: AnyRef, from: Int, length: Int, column: FlatColumn): Unit = array match {
+    case doubles: Array[Double] => column.asInstanceOf[DoubleColumn].addDoubles(doubles, from, length)
+    case floats: Array[Float] => column.asInstanceOf[FloatColumn].addFloats(floats, from, length)
     case bytes: Array[Byte] => column.asInstanceOf[BlobColumn].add(bytes, from, length)
     case flags: Array[Boolean] =>
       each(length)(i => column.asInstanceOf[ByteColumn].add(if (flags(from + i)) 1 else 0))

@@ -17,6 +17,20 @@ private[firesteel] object Lane {
   case object Strings extends Kind
   case object Objects extends Kind
 
+  /** About the bytes that an object takes in columns, without its text and the objects in it. */
+  def widthOf(lanes: Array[Lane]): Int = 4 + lanes.map(lane => if (lane.kind == Longs || lane.kind == Doubles) 8 else 4).sum
+
+  /** The type that a lane's values travel as. */
+  def carrierOf(kind: Kind): Class[_] = kind match {
+    case Bytes => classOf[Byte]
+    case Ints => classOf[Int]
+    case Longs => classOf[Long]
+    case Floats => classOf[Float]
+    case Doubles => classOf[Double]
+    case Strings => classOf[String]
+    case _ => classOf[AnyRef]
+  }
+
   /** Lanes that an error never needs to name. */
   def of(kinds: Kind*): Array[Lane] = kinds.map(Lane("", _)).toArray
 

@@ -3,7 +3,7 @@ package dev.firesteel.serializer.core
 import scala.util.control.NonFatal
 
 /** Where a serializer puts an object's parts: a row frame, or one class's columns. */
-private[firesteel] abstract class LaneSink(final val context: WriteContext) {
+private[firesteel] abstract class LaneSink(final val context: WriteContext) extends ObjectSink {
   def putByte(lane: Int, value: Byte): Unit
   def putInt(lane: Int, value: Int): Unit
   def putLong(lane: Int, value: Long): Unit
@@ -30,7 +30,13 @@ private[firesteel] abstract class LaneSink(final val context: WriteContext) {
   /** Notes that the next object in `lane` is of `serializer`, and returns the sink for its parts. */
   protected def open(lane: Int, serializer: TypeSerializer): LaneSink
 
-  def putObject(lane: Int, value: AnyRef): Unit =
+  /** What `open` would note and return, for a writer that settles this once for many objects. */
+  def placeFor(lane: Int, serializer: TypeSerializer): (Int, LaneSink)
+
+  /** Notes the next object in `lane` by its tag, which is 0 for null. `width` is about the bytes of its own lanes. */
+  def putTag(lane: Int, tag: Int, width: Int): Unit
+
+  override def putObject(lane: Int, value: AnyRef): Unit =
     if (value == null) putNull(lane)
     else {
       var serializer: TypeSerializer = null
@@ -52,11 +58,13 @@ private[firesteel] abstract class LaneSink(final val context: WriteContext) {
       if (shared != SeenObjects.Absent) context.seen.add(value, shared)
     }
 
-  final def putAs(lane: Int, value: AnyRef, serializer: TypeSerializer): Unit =
+  final def putAs(lane: Int, value: AnyRef, serializer: TypeSerializer): Unit = {
+    if (!serializer.isFrozen) context.isFrozen = false
     if (serializer.isLeaf && !context.keepsIdentity) {
       context.ordinal += 1
       serializer.write(open(lane, serializer), value)
     } else putTracked(lane, value, serializer)
+  }
 
   private def putTracked(lane: Int, value: AnyRef, serializer: TypeSerializer): Unit = {
     val seen = context.seen
@@ -99,7 +107,10 @@ private[firesteel] abstract class WriteContext(final val classes: StreamClasses)
   /** Never read: it only keeps the JIT from dropping the loads of `LaneSink.touch`. */
   final var touched: Int = 0
 
-  /** Whether the frame has a back-reference or deep nesting. */
+  /** Whether every object so far is [[Anatomy frozen]]. */
+  final var isFrozen: Boolean = true
+
+  /** Whether the record has a back-reference or deep nesting. */
   final var linked: Boolean = false
 
   /** Values that the frame stores once, for all its records. */
@@ -117,13 +128,11 @@ private[firesteel] abstract class WriteContext(final val classes: StreamClasses)
     seen.clear()
     ordinal = 0
     depth = 0
+    linked = false
     stackGuard.endRecord()
   }
 
-  final def endFrame(): Unit = {
-    linked = false
-    constants.clear()
-  }
+  final def endFrame(): Unit = if (!constants.isEmpty) constants.clear()
 }
 
 private[firesteel] object WriteContext {

@@ -45,7 +45,10 @@ private[firesteel] abstract class BulkLaneSource(shared: ReadContext) extends La
   /** Moves past `count` of a lane's numbers, and returns where they start. */
   def skip(lane: Int, count: Int): Int
 
-  def getStrings(lane: Int, count: Int): Array[AnyRef]
+  /** Primitive arrays, whose lengths are in `lane` and whose elements are in the next. None may be detached. */
+  def getArrays(lane: Int, kind: ArrayKind, count: Int): Array[AnyRef]
+
+  def getStrings(lane: Int, count: Int): Array[String]
   def getObjects(lane: Int, count: Int): Array[AnyRef]
 
   /** Where each of `count` collections ends among all their items, after a leading zero. */
@@ -63,7 +66,7 @@ private[firesteel] abstract class BulkLaneSource(shared: ReadContext) extends La
 /** What the sources of one stream share. */
 private[firesteel] final class ReadContext(val classes: StreamClasses) {
 
-  /** Only a frame with back-references or deep nesting pays for numbering its objects. */
+  /** Only a record with back-references or deep nesting pays for numbering its objects. */
   var linked: Boolean = false
   val constants: ArrayList[AnyRef] = new ArrayList
   val detached: ArrayList[AnyRef] = new ArrayList
@@ -123,7 +126,7 @@ private[firesteel] final class ReadContext(val classes: StreamClasses) {
     due.foreach(_._2.validateObject())
   }
 
-  /** Reads one record of a linked frame. If it nests too deeply for this thread, `rewind` goes back to its start. */
+  /** Reads one linked record. If it nests too deeply for this thread, `rewind` goes back to its start. */
   def readDeeply(rewind: () => Unit)(read: => AnyRef): AnyRef = {
     val known = constants.size
     try read

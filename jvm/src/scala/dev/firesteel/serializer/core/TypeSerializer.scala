@@ -10,7 +10,8 @@ package dev.firesteel.serializer.core
 private[firesteel] abstract class TypeSerializer(
     final val descriptor: Descriptor,
     final val tracking: ReferenceTracking,
-    final val lanes: Array[Lane]
+    final val lanes: Array[Lane],
+    final val anatomy: Anatomy = Anatomy.Opaque
 ) {
 
   /** The descriptor's number if it is built in, or else -1. */
@@ -20,6 +21,11 @@ private[firesteel] abstract class TypeSerializer(
   }
 
   final val isLeaf: Boolean = tracking == ReferenceTracking.Leaf
+
+  final val isFrozen: Boolean = anatomy.isFrozen
+
+  /** See [[Anatomy.Leaf]]. */
+  def isPlain(context: WriteContext, value: AnyRef): Boolean = true
 
   def write(sink: LaneSink, value: AnyRef): Unit
   def read(source: LaneSource): AnyRef

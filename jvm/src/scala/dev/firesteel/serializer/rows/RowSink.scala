@@ -22,6 +22,11 @@ private[rows] object RowTag {
   final val Shared = 2
   final val First = 3
 
+  // Of three built-in serializers.
+  final val OfString = First + 3 * 3
+  final val OfInt = First + 4 * 3
+  final val OfLong = First + 5 * 3
+
   def apply(space: Int, number: Int): Int = First + number * 3 + space
 }
 
@@ -94,6 +99,13 @@ private[firesteel] final class RowSink(shared: WriteContext, out: ByteWriter) ex
       serializer
     }
   }
+
+  override def putTag(lane: Int, tag: Int, width: Int): Unit = out.count(tag)
+
+  /** Only with `classIds`, since other tags end with their frame. */
+  override def placeFor(lane: Int, serializer: TypeSerializer): (Int, LaneSink) =
+    if (serializer.builtinId >= 0) (RowTag(RowTag.Builtin, serializer.builtinId), this)
+    else (RowTag(RowTag.Shared, classIds.get.idOf(serializer.descriptor.bytes)), this)
 
   override protected def open(lane: Int, serializer: TypeSerializer): LaneSink = {
     if (serializer.builtinId >= 0) out.count(RowTag(RowTag.Builtin, serializer.builtinId))

@@ -54,8 +54,16 @@ private[firesteel] final class RowSource(shared: ReadContext, in: ByteReader, cl
     array
   }
 
-  override def getObject(lane: Int): AnyRef = {
-    val tag = in.count()
+  /** Keys are mostly of these few classes, which need no call. */
+  override def getObject(lane: Int): AnyRef = in.count() match {
+    case tag if context.linked => tagged(tag)
+    case RowTag.OfInt => Int.box(getInt(0))
+    case RowTag.OfLong => Long.box(getLong(0))
+    case RowTag.OfString => getString(0)
+    case tag => tagged(tag)
+  }
+
+  private def tagged(tag: Int): AnyRef = {
     val known = if (tag < byTag.length) byTag(tag) else null
     if (known != null) readWith(known)
     else if (tag == RowTag.Null) null

@@ -4,26 +4,32 @@ import java.lang.reflect.{Array => Arrays}
 
 import dev.firesteel.format.Frame
 import dev.firesteel.serializer.core.{
+  Anatomy,
   ArrayKind,
   BulkLaneSource,
+  CollectionSerializer,
   Descriptor,
   Lane,
   LaneSink,
   LaneSource,
+  ObjectSink,
   ReferenceTracking,
-  TypeSerializer
+  TypeSerializer,
+  WriteContext
 }
 
 /** The count is the array's length (0 for bytes, whose blob has its own), or ~n for detached n. */
 private[firesteel] final class PrimitiveArraySerializer(id: Descriptor, kind: ArrayKind)
-    extends TypeSerializer(id, ReferenceTracking.Identity, Lane.of(Lane.Counts, kind.laneKind)) {
+    extends TypeSerializer(id, ReferenceTracking.Identity, Lane.of(Lane.Counts, kind.laneKind), Anatomy.Leaf(frozen = false)) {
+
+  override def isPlain(context: WriteContext, array: AnyRef): Boolean =
+    kind.lengthOf(array).toLong * kind.elementBytes < ArrayKind.DetachedBytes
 
   override def write(sink: LaneSink, array: AnyRef): Unit = {
-    val length = Arrays.getLength(array)
-    val large = length.toLong * kind.elementBytes >= ArrayKind.DetachedBytes
-    val detached = if (large) sink.context.detach(kind, array, length) else -1
+    val length = kind.lengthOf(array)
+    val detached = if (isPlain(sink.context, array)) -1 else sink.context.detach(kind, array, length)
     if (detached >= 0) sink.putCount(0, ~detached)
-    else if (kind.laneKind == Lane.Blobs) {
+    else if (kind.laneKind eq Lane.Blobs) {
       sink.putCount(0, 0)
       sink.putBlob(1, array.asInstanceOf[Array[Byte]])
     } else {
@@ -35,23 +41,29 @@ private[firesteel] final class PrimitiveArraySerializer(id: Descriptor, kind: Ar
   override def read(source: LaneSource): AnyRef = {
     val count = source.getCount(0)
     if (count >= 0) {
-      if (kind.laneKind == Lane.Blobs) source.getBlob(1) else source.getElements(1, kind, count)
+      if (kind.laneKind eq Lane.Blobs) source.getBlob(1) else source.getElements(1, kind, count)
     } else if (~count < source.context.detached.size) source.context.detached.get(~count)
     else throw Frame.damaged("a large array is missing")
   }
+
+  override def readMany(source: BulkLaneSource, count: Int): Array[AnyRef] =
+    if (source.context.detached.isEmpty && (kind.laneKind ne Lane.Blobs)) source.getArrays(0, kind, count)
+    else super.readMany(source, count)
 }
 
 private[firesteel] final class ObjectArraySerializer(id: Descriptor, element: Class[_])
-    extends TypeSerializer(id, ReferenceTracking.Identity, Lane.of(Lane.Counts, Lane.Objects)) {
+    extends CollectionSerializer(id, ReferenceTracking.Identity, Lane.of(Lane.Counts, Lane.Objects)) {
 
-  override def write(sink: LaneSink, value: AnyRef): Unit = {
+  override def sizeOf(array: AnyRef): Int = array.asInstanceOf[Array[AnyRef]].length
+
+  override def putItems(sink: ObjectSink, value: AnyRef): Int = {
     val array = value.asInstanceOf[Array[AnyRef]]
-    sink.putCount(0, array.length)
     var index = 0
     while (index < array.length) {
       sink.putObject(1, array(index))
       index += 1
     }
+    index
   }
 
   override def read(source: LaneSource): AnyRef = {

@@ -6,33 +6,34 @@ import scala.collection.mutable
 
 import dev.firesteel.serializer.core.{
   BulkLaneSource,
+  CollectionSerializer,
   Descriptor,
   Lane,
-  LaneSink,
   LaneSource,
+  ObjectSink,
   ReferenceTracking,
   TypeSerializer
 }
 
-/** Collections as a size and their items, rebuilt through their public interfaces.
-  *
-  * Each writes the items that it counted, or fails: a collection that another thread changes
-  * meanwhile must not shift the values that follow it.
-  */
+/** Collections as a size and their items, rebuilt through their public interfaces. */
 private[firesteel] object CollectionSerializers {
   import Lane.{Counts, Objects}
 
   private def itemLanes = Lane.of(Counts, Objects)
   private def entryLanes = Lane.of(Counts, Objects, Objects)
 
-  final class ListSerializer(id: Descriptor) extends TypeSerializer(id, ReferenceTracking.BuiltValue, itemLanes) {
-    override def write(sink: LaneSink, value: AnyRef): Unit = {
-      var rest = value.asInstanceOf[List[AnyRef]]
-      sink.putCount(0, rest.length)
+  final class ListSerializer(id: Descriptor) extends CollectionSerializer(id, ReferenceTracking.BuiltValue, itemLanes) {
+    override def sizeOf(list: AnyRef): Int = list.asInstanceOf[List[_]].length
+
+    override def putItems(sink: ObjectSink, list: AnyRef): Int = {
+      var rest = list.asInstanceOf[List[AnyRef]]
+      var written = 0
       while (rest ne Nil) {
         sink.putObject(1, rest.head)
         rest = rest.tail
+        written += 1
       }
+      written
     }
 
     override def read(source: LaneSource): AnyRef = {
@@ -66,24 +67,12 @@ private[firesteel] object CollectionSerializers {
 
   /** A collection filled through a `B`: a builder, or the collection itself if that is mutable. */
   abstract class Filled[B <: AnyRef](id: Descriptor, watched: ReferenceTracking, parts: Array[Lane])
-      extends TypeSerializer(id, watched, parts) {
-    protected def sizeOf(collection: AnyRef): Int
-
-    /** Returns how many items it put. */
-    protected def putItems(sink: LaneSink, collection: AnyRef): Int
+      extends CollectionSerializer(id, watched, parts) {
     protected def begin(size: Int): B
 
     /** `value` is null unless the collection is a map. */
     protected def add(builder: B, item: AnyRef, value: AnyRef): Any
     protected def finish(builder: B): AnyRef = builder
-
-    final override def write(sink: LaneSink, collection: AnyRef): Unit = {
-      val size = sizeOf(collection)
-      sink.putCount(0, size)
-      if (putItems(sink, collection) != size) {
-        throw new ju.ConcurrentModificationException("it changed while being written")
-      }
-    }
 
     final override def read(source: LaneSource): AnyRef = {
       var left = source.getSize(0, 1)
@@ -144,9 +133,9 @@ private[firesteel] object CollectionSerializers {
 
   abstract class ScalaItems[B <: AnyRef](id: Descriptor, watched: ReferenceTracking)
       extends Filled[B](id, watched, itemLanes) {
-    override protected def sizeOf(collection: AnyRef): Int = collection.asInstanceOf[Iterable[_]].size
+    override def sizeOf(collection: AnyRef): Int = collection.asInstanceOf[Iterable[_]].size
 
-    override protected def putItems(sink: LaneSink, collection: AnyRef): Int = {
+    override def putItems(sink: ObjectSink, collection: AnyRef): Int = {
       val items = collection.asInstanceOf[Iterable[AnyRef]].iterator
       var written = 0
       while (items.hasNext) {
@@ -159,9 +148,9 @@ private[firesteel] object CollectionSerializers {
 
   abstract class ScalaEntries[B <: AnyRef](id: Descriptor, watched: ReferenceTracking)
       extends Filled[B](id, watched, entryLanes) {
-    override protected def sizeOf(map: AnyRef): Int = map.asInstanceOf[Iterable[_]].size
+    override def sizeOf(map: AnyRef): Int = map.asInstanceOf[Iterable[_]].size
 
-    override protected def putItems(sink: LaneSink, map: AnyRef): Int = {
+    override def putItems(sink: ObjectSink, map: AnyRef): Int = {
       val entries = map.asInstanceOf[Iterable[(AnyRef, AnyRef)]].iterator
       var written = 0
       while (entries.hasNext) {
@@ -212,11 +201,11 @@ private[firesteel] object CollectionSerializers {
 
   def javaItems(create: Int => ju.Collection[AnyRef])(id: Descriptor): TypeSerializer =
     new Filled[ju.Collection[AnyRef]](id, ReferenceTracking.Identity, itemLanes) {
-      override protected def sizeOf(collection: AnyRef) = collection.asInstanceOf[ju.Collection[_]].size
+      override def sizeOf(collection: AnyRef) = collection.asInstanceOf[ju.Collection[_]].size
       override protected def begin(size: Int) = create(size)
       override protected def add(collection: ju.Collection[AnyRef], item: AnyRef, value: AnyRef) = collection.add(item)
 
-      override protected def putItems(sink: LaneSink, collection: AnyRef) = {
+      override def putItems(sink: ObjectSink, collection: AnyRef) = {
         var written = 0
         collection.asInstanceOf[ju.Collection[AnyRef]].forEach { item =>
           sink.putObject(1, item)
@@ -228,11 +217,11 @@ private[firesteel] object CollectionSerializers {
 
   def javaMap(create: Int => ju.Map[AnyRef, AnyRef])(id: Descriptor): TypeSerializer =
     new Filled[ju.Map[AnyRef, AnyRef]](id, ReferenceTracking.Identity, entryLanes) {
-      override protected def sizeOf(map: AnyRef) = map.asInstanceOf[ju.Map[_, _]].size
+      override def sizeOf(map: AnyRef) = map.asInstanceOf[ju.Map[_, _]].size
       override protected def begin(size: Int) = create(size)
       override protected def add(map: ju.Map[AnyRef, AnyRef], item: AnyRef, value: AnyRef) = map.put(item, value)
 
-      override protected def putItems(sink: LaneSink, map: AnyRef) = {
+      override def putItems(sink: ObjectSink, map: AnyRef) = {
         var written = 0
         map.asInstanceOf[ju.Map[AnyRef, AnyRef]].forEach { (key, value) =>
           sink.putObject(1, key)

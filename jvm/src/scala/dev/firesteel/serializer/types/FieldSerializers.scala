@@ -1,13 +1,12 @@
 package dev.firesteel.serializer.types
 
-import java.lang.invoke.MethodType.methodType
-import java.lang.invoke.{MethodHandle, MethodHandles}
+import java.lang.invoke.MethodHandles
 import java.lang.reflect.{Field, Modifier}
 
 import scala.util.Try
 
 import dev.firesteel.ffi.Jdk
-import dev.firesteel.serializer.core.{Descriptor, Lane, ReferenceTracking, Strategy, TypeSerializer}
+import dev.firesteel.serializer.core.{Anatomy, Descriptor, Lane, ReferenceTracking, Strategy, TypeSerializer}
 import dev.firesteel.serializer.reflect.ClassFields.{inStoredOrder, instanceFields, isTransient, lineage}
 import dev.firesteel.serializer.reflect.{Constructors, TryReflection}
 
@@ -40,15 +39,8 @@ private[firesteel] object FieldSerializers {
       val create = Constructors.forFields(cls).getOrElse(() => Jdk.allocate(cls))
       WideSerializers.filled(descriptor, tracking, lanes(fields), fields, create)
     } else {
-      val getters = fields.map(getter)
-      SerializerGenerator.filled(
-        descriptor,
-        tracking,
-        lanes(fields),
-        getters,
-        creator(cls),
-        fields.map(lookup.unreflectSetter)
-      )
+      val types = fields.map(_.getType)
+      SerializerGenerator.filled(descriptor, tracking, lanes(fields), anatomyOf(cls, fields), cls, types, Constructors.forFields(cls))
     }
   }
 
@@ -68,9 +60,21 @@ private[firesteel] object FieldSerializers {
         id,
         tracking,
         lanes(fields),
+        // The JDK does not tell where a record's fields lie.
+        if (tracking == ReferenceTracking.Leaf) Anatomy.Leaf(frozen = true) else Anatomy.Opaque,
         fields.map(getter),
         lookup.unreflectConstructor(constructor)
       )
+  }
+
+  private def anatomyOf(cls: Class[_], fields: Seq[Field]): Anatomy.Fields = {
+    def placeOf(field: Field) = {
+      val isObject = Lane.kindOf(field.getType) == Lane.Objects
+      Anatomy.Field(Jdk.offsetOf(field), if (isObject) classOf[AnyRef] else field.getType)
+    }
+    // A copy would lack what a transient field or a lazy value holds.
+    val isWhole = lineage(cls).flatMap(instanceFields).forall(field => Modifier.isFinal(field.getModifiers) && !isTransient(field))
+    Anatomy.Fields(fields.toVector.map(placeOf), frozen = isWhole && isValue(cls, fields))
   }
 
   private def describe(strategy: Strategy, cls: Class[_], fields: Seq[Field]) =
@@ -89,9 +93,4 @@ private[firesteel] object FieldSerializers {
 
   private def leafOr(tracking: ReferenceTracking, fields: Seq[Field]) =
     if (fields.forall(field => Lane.kindOf(field.getType) != Lane.Objects)) ReferenceTracking.Leaf else tracking
-
-  private def creator(cls: Class[_]): MethodHandle = Constructors.forFields(cls) match {
-    case Some(create) => lookup.findVirtual(classOf[() => _], "apply", methodType(classOf[AnyRef])).bindTo(create)
-    case None => lookup.findStatic(classOf[Jdk], "allocate", methodType(classOf[AnyRef], classOf[Class[_]])).bindTo(cls)
-  }
 }

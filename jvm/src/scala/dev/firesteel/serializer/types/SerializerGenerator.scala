@@ -3,7 +3,9 @@ package dev.firesteel.serializer.types
 import java.lang.invoke.MethodType.methodType
 import java.lang.invoke.{MethodHandle, MethodHandles, MethodType}
 
+import dev.firesteel.ffi.Jdk
 import dev.firesteel.serializer.core.{
+  Anatomy,
   BulkLaneSource,
   Descriptor,
   Lane,
@@ -17,8 +19,7 @@ import org.apache.xbean.asm9.{ClassWriter, Label, MethodVisitor, Type}
 
 /** Generates a serializer class whose code is one straight line over an object's fields.
   *
-  * It reaches them through method handles in static finals, which the JIT turns into plain field
-  * accesses. So it never names the user's class, may touch private and final fields, and sits in
+  * It reaches them by their offsets, or through method handles in static finals. So it never names the user's class, may touch private and final fields, and sits in
   * a loader of its own that dies with that class.
   */
 private[firesteel] object SerializerGenerator {
@@ -29,25 +30,36 @@ private[firesteel] object SerializerGenerator {
   /** A method handle takes 254 slots of arguments, of which a long needs two. */
   final val MaxArguments = 120
 
-  /** For an object that is created first, and then has each field set. */
+  /** For an object that is created first, by `create` or else with no constructor, and then has each field set. */
   def filled(
       id: Descriptor,
       tracking: ReferenceTracking,
       lanes: Array[Lane],
-      getters: Seq[MethodHandle],
-      create: MethodHandle,
-      setters: Seq[MethodHandle]
-  ): TypeSerializer = generate(id, tracking, lanes, getters) { code =>
-    code.invoke(create, methodType(Obj))(())
+      anatomy: Anatomy.Fields,
+      cls: Class[_],
+      fieldTypes: Seq[Class[_]],
+      create: Option[() => AnyRef]
+  ): TypeSerializer = generate(id, tracking, lanes, anatomy, Some(cls), Nil) { code =>
+    create match {
+      case Some(function) =>
+        code.checked(cls) {
+          code.constant(function, classOf[() => _])
+          code.method.visitMethodInsn(INVOKEINTERFACE, "scala/Function0", "apply", "()Ljava/lang/Object;", true)
+        }
+      case None =>
+        code.constant(cls, classOf[Class[_]])
+        val signature = methodType(Obj, classOf[Class[_]]).toMethodDescriptorString
+        code.method.visitMethodInsn(INVOKESTATIC, Type.getInternalName(classOf[Jdk]), "allocate", signature, false)
+    }
     code.method.visitVarInsn(ASTORE, Created)
     if (tracking != ReferenceTracking.Leaf && !code.inBulk) {
       code.load(1, Created)
       code.call(classOf[LaneSource], "created", methodType(Void.TYPE, Obj))
     }
-    for (((setter, lane), index) <- setters.zip(lanes).zipWithIndex) {
-      code.invoke(setter, methodType(Void.TYPE, Obj, carrier(lane))) {
-        code.load(Created)
-        code.get(lane, index)
+    for (((field, lane), index) <- anatomy.fields.zip(lanes).zipWithIndex) {
+      code.load(Created)
+      FieldCode.write(code.method, field) {
+        if (fieldTypes(index) == field.carrier) code.get(lane, index) else code.checked(fieldTypes(index))(code.get(lane, index))
       }
     }
     code.load(Created)
@@ -58,9 +70,10 @@ private[firesteel] object SerializerGenerator {
       id: Descriptor,
       tracking: ReferenceTracking,
       lanes: Array[Lane],
+      anatomy: Anatomy,
       getters: Seq[MethodHandle],
       constructor: MethodHandle
-  ): TypeSerializer = generate(id, tracking, lanes, getters) { code =>
+  ): TypeSerializer = generate(id, tracking, lanes, anatomy, None, getters) { code =>
     code.invoke(constructor, methodType(Obj, lanes.map(carrier(_): Class[_]))) {
       for ((lane, index) <- lanes.zipWithIndex) code.get(lane, index)
     }
@@ -69,8 +82,7 @@ private[firesteel] object SerializerGenerator {
   private val Obj: Class[_] = classOf[AnyRef]
   private val Objects: Class[_] = classOf[Array[AnyRef]]
   private val Name = "dev/firesteel/generated/FieldSerializer"
-  private val Handle = Type.getDescriptor(classOf[MethodHandle])
-  private val Constructor = methodType(Void.TYPE, classOf[Descriptor], classOf[ReferenceTracking], classOf[Array[Lane]])
+  private val Constructor = methodType(Void.TYPE, classOf[Descriptor], classOf[ReferenceTracking], classOf[Array[Lane]], classOf[Anatomy])
 
   /** Past this the loop would be too long for the JIT to compile. */
   private final val MaxBulkLanes = 200
@@ -83,25 +95,16 @@ private[firesteel] object SerializerGenerator {
   private def arrayOf(lane: Int) = 6 + 2 * lane
   private def startOf(lane: Int) = 7 + 2 * lane
 
-  /** The type that a lane's values travel as. */
-  private def carrier(lane: Lane): Class[_] = lane.kind match {
-    case Lane.Bytes => classOf[Byte]
-    case Lane.Ints => classOf[Int]
-    case Lane.Longs => classOf[Long]
-    case Lane.Floats => classOf[Float]
-    case Lane.Doubles => classOf[Double]
-    case Lane.Strings => classOf[String]
-    case _ => Obj
-  }
+  private def carrier(lane: Lane): Class[_] = Lane.carrierOf(lane.kind)
 
-  private def generate(id: Descriptor, tracking: ReferenceTracking, lanes: Array[Lane], getters: Seq[MethodHandle])(
+  private def generate(id: Descriptor, tracking: ReferenceTracking, lanes: Array[Lane], anatomy: Anatomy, cls: Option[Class[_]], getters: Seq[MethodHandle])(
       read: Code => Unit
   ): TypeSerializer = {
     val writer = new ClassWriter(ClassWriter.COMPUTE_FRAMES)
-    val handles = new java.util.ArrayList[MethodHandle]
+    val constants = new java.util.ArrayList[(AnyRef, Class[_])]
     def define(access: Int, name: String, signature: MethodType)(body: Code => Unit): Unit = {
       val method = writer.visitMethod(access, name, signature.toMethodDescriptorString, null, null)
-      body(new Code(method, handles, inBulk = name == "readMany"))
+      body(new Code(method, constants, inBulk = name == "readMany"))
       method.visitInsn(if (signature.returnType == Void.TYPE) RETURN else ARETURN)
       method.visitMaxs(0, 0)
     }
@@ -109,20 +112,30 @@ private[firesteel] object SerializerGenerator {
     writer.visit(V1_8, ACC_PUBLIC | ACC_FINAL | ACC_SUPER, Name, null, serializer, null)
 
     define(ACC_PUBLIC, "<init>", Constructor) { code =>
-      code.load(0, 1, 2, 3)
+      code.load(0, 1, 2, 3, 4)
       code.method.visitMethodInsn(INVOKESPECIAL, serializer, "<init>", Constructor.toMethodDescriptorString, false)
     }
     define(ACC_PUBLIC, "write", methodType(Void.TYPE, classOf[LaneSink], Obj)) { code =>
-      val references = getters.zip(lanes).filterNot { case (_, lane) => carrier(lane).isPrimitive }
-      for ((getter, _) <- references if references.size > 1) {
+      def part(index: Int): Unit = anatomy match {
+        case Anatomy.Fields(fields, _) if cls.nonEmpty =>
+          code.load(2)
+          FieldCode.read(code.method, fields(index))
+        case _ => code.invoke(getters(index), methodType(carrier(lanes(index)), Obj))(code.load(2))
+      }
+      for (owner <- cls) {
+        code.checked(owner)(code.load(2))
+        code.method.visitInsn(POP)
+      }
+      val references = lanes.indices.filterNot(index => carrier(lanes(index)).isPrimitive)
+      for (index <- references if references.size > 1) {
         code.load(1)
-        code.invoke(getter, methodType(Obj, Obj))(code.load(2))
+        part(index)
         code.call(classOf[LaneSink], "touch", methodType(Void.TYPE, Obj))
       }
-      for (((getter, lane), index) <- getters.zip(lanes).zipWithIndex) {
+      for ((lane, index) <- lanes.zipWithIndex) {
         code.load(1)
         code.push(index)
-        code.invoke(getter, methodType(carrier(lane), Obj))(code.load(2))
+        part(index)
         code.call(classOf[LaneSink], "put" + suffix(lane), methodType(Void.TYPE, classOf[Int], carrier(lane)))
       }
     }
@@ -134,24 +147,26 @@ private[firesteel] object SerializerGenerator {
       }
     }
     define(ACC_STATIC, "<clinit>", methodType(Void.TYPE)) { code =>
-      for (index <- 0 until handles.size) {
-        writer.visitField(ACC_PRIVATE | ACC_STATIC | ACC_FINAL, s"h$index", Handle, null, null)
+      for (index <- 0 until constants.size) {
+        val kind = Type.getType(constants.get(index)._2)
+        writer.visitField(ACC_PRIVATE | ACC_STATIC | ACC_FINAL, s"c$index", kind.getDescriptor, null, null)
         code.method.visitLdcInsn(Type.getObjectType(Name))
         code.call(classOf[Class[_]], "getClassLoader", methodType(classOf[ClassLoader]))
         code.method.visitTypeInsn(CHECKCAST, Type.getInternalName(classOf[GeneratedClassLoader]))
         code.push(index)
-        code.call(classOf[GeneratedClassLoader], "handle", methodType(classOf[MethodHandle], classOf[Int]))
-        code.method.visitFieldInsn(PUTSTATIC, Name, s"h$index", Handle)
+        code.call(classOf[GeneratedClassLoader], "constant", methodType(Obj, classOf[Int]))
+        code.method.visitTypeInsn(CHECKCAST, kind.getInternalName)
+        code.method.visitFieldInsn(PUTSTATIC, Name, s"c$index", kind.getDescriptor)
       }
     }
-    val generated = new GeneratedClassLoader(handles).define(writer.toByteArray)
-    generated.getConstructors.head.newInstance(id, tracking, lanes).asInstanceOf[TypeSerializer]
+    val generated = new GeneratedClassLoader(constants).define(writer.toByteArray)
+    generated.getConstructors.head.newInstance(id, tracking, lanes, anatomy).asInstanceOf[TypeSerializer]
   }
 
   private def suffix(lane: Lane) = carrier(lane).getSimpleName.capitalize
 
   /** The body of one method, whose first argument is the sink or source. */
-  private final class Code(val method: MethodVisitor, handles: java.util.List[MethodHandle], val inBulk: Boolean) {
+  private final class Code(val method: MethodVisitor, constants: java.util.List[(AnyRef, Class[_])], val inBulk: Boolean) {
     def load(slots: Int*): Unit = slots.foreach(method.visitVarInsn(ALOAD, _))
 
     def push(value: Int): Unit = method.visitIntInsn(SIPUSH, value)
@@ -165,9 +180,20 @@ private[firesteel] object SerializerGenerator {
         false
       )
 
+    def constant(value: AnyRef, kind: Class[_]): Unit = {
+      method.visitFieldInsn(GETSTATIC, Name, s"c${constants.size}", Type.getDescriptor(kind))
+      constants.add(value -> kind)
+    }
+
+    /** Throws unless what `value` pushes is of that class. */
+    def checked(cls: Class[_])(value: => Unit): Unit = {
+      constant(cls, classOf[Class[_]])
+      value
+      call(classOf[Class[_]], "cast", methodType(Obj, Obj))
+    }
+
     def invoke(handle: MethodHandle, signature: MethodType)(arguments: => Unit): Unit = {
-      method.visitFieldInsn(GETSTATIC, Name, s"h${handles.size}", Handle)
-      handles.add(MethodHandles.explicitCastArguments(handle, signature))
+      constant(MethodHandles.explicitCastArguments(handle, signature), classOf[MethodHandle])
       arguments
       call(classOf[MethodHandle], "invokeExact", signature)
     }
@@ -182,7 +208,6 @@ private[firesteel] object SerializerGenerator {
           method.visitInsn(IADD)
         }
         method.visitInsn(Type.getType(carrier(lane)).getOpcode(IALOAD))
-        if (lane.kind == Lane.Strings) method.visitTypeInsn(CHECKCAST, "java/lang/String")
       } else {
         load(1)
         push(index)
@@ -204,7 +229,7 @@ private[firesteel] object SerializerGenerator {
         push(index)
         call(classOf[BulkLaneSource], "numbers", methodType(Obj, classOf[Int]))
         method.visitTypeInsn(CHECKCAST, "[" + Type.getDescriptor(carrier(lane)))
-      } else take(s"get${suffix(lane)}s", Objects)
+      } else take(s"get${suffix(lane)}s", if (lane.kind == Lane.Strings) classOf[Array[String]] else Objects)
       method.visitVarInsn(ASTORE, arrayOf(index))
     }
 
@@ -231,9 +256,9 @@ private[firesteel] object SerializerGenerator {
   }
 }
 
-/** Defines one generated class, and hands it its method handles. */
-private[firesteel] final class GeneratedClassLoader(handles: java.util.List[MethodHandle])
+/** Defines one generated class, and hands it its constants. */
+private[firesteel] final class GeneratedClassLoader(constants: java.util.List[(AnyRef, Class[_])])
     extends ClassLoader(classOf[TypeSerializer].getClassLoader) {
-  def handle(index: Int): MethodHandle = handles.get(index)
+  def constant(index: Int): AnyRef = constants.get(index)._1
   def define(bytecode: Array[Byte]): Class[_] = defineClass(null, bytecode, 0, bytecode.length)
 }

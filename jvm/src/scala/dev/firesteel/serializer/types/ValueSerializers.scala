@@ -7,7 +7,9 @@ import java.math.{BigDecimal, BigInteger, MathContext, RoundingMode}
 import java.time._
 import java.util.{Optional, UUID}
 
+import dev.firesteel.ffi.Jdk
 import dev.firesteel.serializer.core.{
+  Anatomy,
   BulkLaneSource,
   Descriptor,
   Lane,
@@ -22,23 +24,32 @@ import dev.firesteel.serializer.core.{
 private[firesteel] object ValueSerializers {
   import Lane._
 
+  private def Frozen = Anatomy.Leaf(frozen = true)
+
   abstract class Typed[T <: AnyRef](id: Descriptor, watched: ReferenceTracking, laneKinds: Lane.Kind*)
-      extends TypeSerializer(id, watched, Lane.of(laneKinds: _*)) {
+      extends TypeSerializer(
+        id,
+        watched,
+        Lane.of(laneKinds: _*),
+        if (laneKinds.contains(Objects)) Anatomy.Opaque else Anatomy.Leaf(frozen = watched == ReferenceTracking.Leaf)
+      ) {
     protected def put(sink: LaneSink, value: T): Unit
     final override def write(sink: LaneSink, value: AnyRef): Unit = put(sink, value.asInstanceOf[T])
   }
 
-  final class StringSerializer(id: Descriptor) extends TypeSerializer(id, ReferenceTracking.Leaf, Lane.of(Strings)) {
+  final class StringSerializer(id: Descriptor) extends TypeSerializer(id, ReferenceTracking.Leaf, Lane.of(Strings), Frozen) {
     override def write(sink: LaneSink, value: AnyRef): Unit = sink.putString(0, value.asInstanceOf[String])
     override def read(source: LaneSource): AnyRef = source.getString(0)
-    override def readMany(source: BulkLaneSource, count: Int): Array[AnyRef] = source.getStrings(0, count)
+    override def readMany(source: BulkLaneSource, count: Int): Array[AnyRef] =
+      source.getStrings(0, count).asInstanceOf[Array[AnyRef]]
   }
 
   def boxed(box: Class[_], primitive: Class[_])(id: Descriptor): TypeSerializer = {
     val lookup = MethodHandles.publicLookup
     val unbox = lookup.findVirtual(box, primitive.getName + "Value", methodType(primitive))
     val valueOf = lookup.findStatic(box, "valueOf", methodType(box, primitive))
-    SerializerGenerator.constructed(id, ReferenceTracking.Leaf, Lane.of(Lane.kindOf(primitive)), Seq(unbox), valueOf)
+    val anatomy = Anatomy.Fields(Vector(Anatomy.Field(Jdk.offsetOf(box.getDeclaredField("value")), primitive)), frozen = true)
+    SerializerGenerator.constructed(id, ReferenceTracking.Leaf, Lane.of(Lane.kindOf(primitive)), anatomy, Seq(unbox), valueOf)
   }
 
   private def asLong[T <: AnyRef](
@@ -159,7 +170,7 @@ private[firesteel] object ValueSerializers {
     }
   }
 
-  def singleton(id: Descriptor, instance: AnyRef): TypeSerializer = new TypeSerializer(id, Leaf, Lane.of()) {
+  def singleton(id: Descriptor, instance: AnyRef): TypeSerializer = new TypeSerializer(id, Leaf, Lane.of(), Frozen) {
     override def write(sink: LaneSink, value: AnyRef) = ()
     override def read(source: LaneSource) = instance
     override def readMany(source: BulkLaneSource, count: Int) = {

@@ -1,16 +1,8 @@
 package dev.firesteel.sql.plan
 
 import dev.firesteel.conf.Settings
-import dev.firesteel.serializer.FiresteelCachedBatch
-import dev.firesteel.sql.BatchStatistics
-import dev.firesteel.sql.scan.{
-  BatchFilter,
-  CachedBatchReader,
-  FilteredBatch,
-  PrunedBatchesRDD,
-  RowPredicate,
-  SelectedColumn
-}
+import dev.firesteel.sql.program.{ScanProgram, Translator}
+import dev.firesteel.sql.scan.{CachedBatchReader, PrunedBatchesRDD}
 import dev.firesteel.sql.write.CachedBatchWriter
 import dev.firesteel.store.CurrentRequest
 import org.apache.spark.annotation.Private
@@ -27,7 +19,7 @@ import org.apache.spark.storage.StorageLevel
 @Private final class FiresteelCacheSerializer extends CachedBatchSerializer {
   import FiresteelCacheSerializer._
 
-  /** Vectors are taken and given all the same, but out of the planner's sight: see [[FileVectors]] and [[VectorScans]]. */
+  /** Vectors are taken and given all the same, but out of the planner's sight: see [[FileVectors]] and [[NativeScans]]. */
   override def supportsColumnarInput(schema: Seq[Attribute]): Boolean = false
   override def supportsColumnarOutput(schema: StructType): Boolean = false
 
@@ -57,11 +49,11 @@ import org.apache.spark.storage.StorageLevel
       predicates: Seq[Expression],
       columns: Seq[Attribute]
   ): (Int, Iterator[CachedBatch]) => Iterator[CachedBatch] = {
-    // A seeded rand() must see the same rows as it would without the cache.
-    val usable = if (predicates.forall(_.deterministic)) predicates else Nil
-    val ordinals = columns.map(_.exprId).zipWithIndex.toMap
-    val (skip, tests) = (BatchFilter(usable, ordinals), RowPredicate.all(usable, ordinals))
-    (_, batches) => skip(batches).map(batch => new FilteredBatch(batch.asInstanceOf[FiresteelCachedBatch], tests))
+    val translator = new Translator(columns)
+    val hints = CachedTable.hintsIn(predicates, translator)
+    translator.program.hints = hints
+    val program = Some(translator.program.result(Nil)).filter(_ => hints.nonEmpty)
+    (_, batches) => program.fold(batches)(new CachedBatchReader(_, batches).unskipped)
   }
 
   override def convertCachedBatchToColumnarBatch(
@@ -70,11 +62,8 @@ import org.apache.spark.storage.StorageLevel
       wanted: Seq[Attribute],
       conf: SQLConf
   ): RDD[ColumnarBatch] = {
-    val selection = select(cached, wanted)
-    pruned(input, selection).mapPartitions { batches =>
-      val reader = new CachedBatchReader(selection)
-      batches.map(reader.vectorsOf)
-    }
+    val program = reading(cached, wanted)
+    new PrunedBatchesRDD(input, program.flatColumns).mapPartitions(new CachedBatchReader(program, _).vectors)
   }
 
   override def convertCachedBatchToInternalRow(
@@ -83,8 +72,8 @@ import org.apache.spark.storage.StorageLevel
       wanted: Seq[Attribute],
       conf: SQLConf
   ): RDD[InternalRow] = {
-    val selection = select(cached, wanted)
-    pruned(input, selection).mapPartitions(new CachedBatchReader(selection).rows(_))
+    val program = reading(cached, wanted)
+    new PrunedBatchesRDD(input, program.flatColumns).mapPartitions(new CachedBatchReader(program, _).rows)
   }
 }
 
@@ -95,11 +84,6 @@ private object FiresteelCacheSerializer {
     () => new CachedBatchWriter(types, maxRows, compression)
   }
 
-  private def pruned(input: RDD[CachedBatch], selection: Seq[SelectedColumn]): RDD[CachedBatch] =
-    new PrunedBatchesRDD(input, Array.range(0, BatchStatistics.Columns) ++ selection.flatMap(_.flatColumns))
-
-  private def select(cached: Seq[Attribute], wanted: Seq[Attribute]): Seq[SelectedColumn] = {
-    val byId = cached.map(_.exprId).zip(SelectedColumn.all(cached.map(_.dataType))).toMap
-    wanted.map(column => byId(column.exprId)).toVector
-  }
+  def reading(cached: Seq[Attribute], wanted: Seq[Attribute]): ScanProgram =
+    ScanProgram.reading(cached.map(_.dataType), wanted.map(new Translator(cached).ordinalOf))
 }

@@ -1,106 +1,100 @@
 package dev.firesteel.sql.scan
 
+import dev.firesteel.ffi.NativeScan
 import dev.firesteel.serializer.FiresteelCachedBatch
-import dev.firesteel.sql.{BatchStatistics, PackedValue, SqlColumnLayout}
+import dev.firesteel.sql.program.ScanProgram
+import dev.firesteel.sql.{PackedValue, SqlColumnLayout}
+import org.apache.spark.TaskContext
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.UnsafeProjection
 import org.apache.spark.sql.columnar.CachedBatch
-import org.apache.spark.sql.types.DataType
 import org.apache.spark.sql.vectorized.{ColumnVector, ColumnarBatch}
 
-/** A column to read: its ordinal in the cache, and where its flat columns start in each batch. */
-private[firesteel] final case class SelectedColumn(dataType: DataType, ordinal: Int, firstFlatColumn: Int) {
-  def flatColumns: Range = firstFlatColumn until firstFlatColumn + SqlColumnLayout.stored(dataType).width
-}
+/** Runs a native scan over one partition's batches. Use one of its iterators, once.
+  *
+  * @param filter Spark's form of the program's conditions, if they can make a batch unusual
+  */
+private[firesteel] final class CachedBatchReader(
+    program: ScanProgram,
+    batches: Iterator[CachedBatch],
+    filter: Option[SparkFilter] = None,
+    metrics: Option[ScanMetrics] = None
+) {
+  private[this] val scan = CachedBatchReader.open(program)
+  private[this] var passing = 0
 
-private[firesteel] object SelectedColumn {
-  def all(types: Seq[DataType]): IndexedSeq[SelectedColumn] = {
-    val starts = types.toVector.map(SqlColumnLayout.stored(_).width).scanLeft(BatchStatistics.Columns)(_ + _)
-    types.toVector.zipWithIndex.map { case (dataType, ordinal) => SelectedColumn(dataType, ordinal, starts(ordinal)) }
-  }
-}
+  /** Raised by a row of the last batch. Spark would have given the rows before it first, which may be all that are wanted. */
+  private[this] var failure: Option[Throwable] = None
 
-/** Decodes only the selected columns of one partition's batches. A result is valid until the next batch. */
-private[firesteel] final class CachedBatchReader(selection: Seq[SelectedColumn]) {
-  private[this] val loader = new VectorLoader
-  private[this] val vectors =
-    selection
-      .map(column => new CachedVector(SqlColumnLayout.stored(column.dataType), column.firstFlatColumn, loader))
-      .toArray
-  private[this] val byOrdinal = selection.map(_.ordinal).zip(vectors).toMap
-  private[this] val withDescendants = vectors.flatMap(_.withDescendants)
-  private[this] val decoded = new ColumnarBatch(vectors.toArray[ColumnVector])
-  private[this] var kept = Array.emptyIntArray
-
-  /** Rows are laid out from runs of items, which dropping a row would break. */
-  private[this] val hasItems = withDescendants.exists(_.layout.hasItems)
-
-  /** What is nested in a column is decoded when it is first asked for, which may be never. */
-  def vectorsOf(batch: CachedBatch): ColumnarBatch = decode(batch, vectors, mayDropRows = true)
-
-  def decodeWhole(batch: CachedBatch): ColumnarBatch = decode(batch, withDescendants, mayDropRows = !hasItems)
-
-  private def decode(batch: CachedBatch, now: Array[CachedVector], mayDropRows: Boolean): ColumnarBatch = {
-    val (table, tests) = batch match {
-      case tested: FilteredBatch => (tested.table, tested.tests)
-      case whole => (whole.asInstanceOf[FiresteelCachedBatch], Nil)
+  /** Each is valid until the next is asked for. */
+  def vectors: Iterator[ColumnarBatch] = {
+    val columns = program.output.map(column => new CachedVector(column.layout, column.firstFlatColumn, scan))
+    val decoded = new ColumnarBatch(columns.toArray[ColumnVector])
+    Iterator.continually(advance()).takeWhile(identity).map { _ =>
+      columns.foreach(_.beginBatch())
+      columns.foreach(_.loaded)
+      decoded.setNumRows(passing)
+      decoded
     }
-    val rows = table.numRows
-    loader.begin(table)
-    vectors.foreach(_.beginBatch(rows))
-    if (loader.copiesWholeBatch) loader.load(withDescendants)
-    val passing = if (tests.isEmpty) rows else narrow(rows, tests)
-    // Closing the gaps costs more than Spark saves on a few rows.
-    val drops = passing == 0 || mayDropRows && passing < rows - rows / 4
-    if (passing == 0) vectors.foreach(_.skipBatch())
+  }
+
+  def rows: Iterator[InternalRow] =
+    if (program.output.forall(column => SqlColumnLayout.of(column.dataType).exists(_.isPlain)))
+      new NativeRows(scan, program.output.size, () => advance())
     else {
-      loader.load(now)
-      if (drops) vectors.foreach(_.keepOnly(kept, passing))
+      val project = UnsafeProjection.create(program.output.zipWithIndex.map { case (column, ordinal) =>
+        PackedValue.restored(column.dataType, ordinal)
+      })
+      vectors.flatMap(batch => Iterator.range(0, batch.numRows).map(row => project(batch.getRow(row))))
     }
-    if (!withDescendants.exists(_.isPending)) table.done()
-    decoded.setNumRows(if (drops) passing else rows)
-    decoded
+
+  /** The batches that the program's hints do not rule out, as they are. */
+  def unskipped: Iterator[CachedBatch] = {
+    def closing = {
+      scan.close()
+      Iterator.empty
+    }
+    batches.map(_.asInstanceOf[FiresteelCachedBatch]).filter { batch =>
+      val isWanted = scan.advance(batch.columns, batch.numRows, batch.sizeInBytes) != NativeScan.Skipped
+      if (!isWanted) batch.done()
+      isWanted
+    } ++ closing
   }
 
-  /** Leaves the rows that may pass in `kept`, and returns how many they are. */
-  private def narrow(rows: Int, tests: Seq[(Int, RowPredicate)]): Int = {
-    if (kept.length < rows) kept = new Array[Int](rows)
-    java.util.Arrays.setAll(kept, (row: Int) => row)
-    tests.foldLeft(rows) { case (count, (ordinal, test)) =>
-      byOrdinal.get(ordinal).filter(_ => count > 0).fold(count)(vector => test.narrow(vector.loaded, kept, count))
+  /** Goes on to the next batch in which some row passes. */
+  private def advance(): Boolean = {
+    passing = 0
+    while (passing <= 0 && failure.isEmpty && batches.hasNext) take(batches.next().asInstanceOf[FiresteelCachedBatch])
+    if (passing <= 0) {
+      scan.close()
+      failure.foreach(throw _)
     }
+    passing > 0
   }
 
-  def rows(batches: Iterator[CachedBatch]): Iterator[InternalRow] = new scala.collection.AbstractIterator[InternalRow] {
-    private[this] val layOut = if (selection.forall(hasEncoder)) new UnsafeBatchRows(vectors) else projected
-    private[this] var row = 0
-    private[this] var end = 0
-
-    override def hasNext: Boolean = row < end || advance()
-
-    override def next(): InternalRow = {
-      if (!hasNext) throw new NoSuchElementException("End of cached partition")
-      row += 1
-      layOut(row - 1)
+  private def take(batch: FiresteelCachedBatch): Unit = {
+    passing = scan.advance(batch.columns, batch.numRows, batch.sizeInBytes)
+    if (passing == NativeScan.Unusual) {
+      val marks = new Array[Byte](batch.numRows)
+      failure = filter.get.mark(batch, marks)
+      scan.select(marks)
+      passing = marks.count(_ == 1)
+      metrics.foreach(_.handedBack())
     }
-
-    private def advance(): Boolean = {
-      while (row == end && batches.hasNext) {
-        end = decodeWhole(batches.next()).numRows
-        if (end > 0) layOut.beginBatch(end)
-        row = 0
-      }
-      row < end
+    batch.done()
+    for (counts <- metrics) {
+      counts.batch(batch.numRows, passing)
+      counts.output(math.max(passing, 0))
     }
   }
+}
 
-  private def hasEncoder(column: SelectedColumn) = SqlColumnLayout.of(column.dataType).exists(UnsafeEncoder.takes)
+private object CachedBatchReader {
 
-  private def projected: BatchRows = new BatchRows {
-    private[this] val project = UnsafeProjection.create(selection.zipWithIndex.map { case (column, ordinal) =>
-      PackedValue.restored(column.dataType, ordinal)
-    })
-
-    override def apply(row: Int): InternalRow = project(decoded.getRow(row))
+  /** It lasts until its task ends, at the latest. */
+  def open(program: ScanProgram): NativeScan = {
+    val scan = new NativeScan(program.words, program.text)
+    Option(TaskContext.get()).foreach(_.addTaskCompletionListener[Unit](_ => scan.close()))
+    scan
   }
 }

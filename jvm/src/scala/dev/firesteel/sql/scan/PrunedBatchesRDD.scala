@@ -6,7 +6,7 @@ import org.apache.spark.sql.columnar.CachedBatch
 import org.apache.spark.{Partition, TaskContext}
 
 /** Opens each cached partition with word of the flat columns that will be decoded. */
-private[sql] final class PrunedBatchesRDD(cached: RDD[CachedBatch], columns: Array[Int])
+private[firesteel] final class PrunedBatchesRDD(cached: RDD[CachedBatch], columns: Array[Int])
     extends RDD[CachedBatch](cached) {
   override protected def getPartitions: Array[Partition] = firstParent[CachedBatch].partitions
 

@@ -1,9 +1,9 @@
 package dev.firesteel.sql.write
 
 import dev.firesteel.conf.Compression
-import dev.firesteel.ffi.FlatColumnGroup
+import dev.firesteel.ffi.{EncodedColumns, FlatColumnGroup}
 import dev.firesteel.serializer.FiresteelCachedBatch
-import dev.firesteel.sql.{BatchStatistics, PackedValue, SqlColumnLayout}
+import dev.firesteel.sql.{PackedValue, SqlColumnLayout}
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.columnar.CachedBatch
 import org.apache.spark.sql.types.DataType
@@ -13,16 +13,15 @@ import org.apache.spark.sql.vectorized.ColumnarBatch
 private[firesteel] final class CachedBatchWriter(types: Seq[DataType], maxRows: Int, compression: Compression) {
   import CachedBatchWriter._
 
-  private[this] val byteCount = new ByteCount
+  private[this] val progress = new BatchProgress
   private[this] val builders =
-    types.map(dataType => new VectorBuilder(SqlColumnLayout.stored(dataType), byteCount)).toVector
-  private[this] val statistics = new BatchStatistics
-  private[this] val collector = new StatisticsCollector(statistics)
-  private[this] val group = new FlatColumnGroup((statistics.columns ++ builders.flatMap(_.columns)).toArray)
+    types.map(dataType => new VectorBuilder(SqlColumnLayout.stored(dataType), progress)).toVector
+  private[this] val group = new FlatColumnGroup(builders.flatMap(_.columns).toArray, builders.flatMap(_.roles).toArray)
   private[this] val rowBytes = builders.map(_.layout.fixedBytes.toLong).sum
   // Columns are encoded one at a time, and a larger one would outgrow the buffers that a thread keeps.
   private[this] val maxBytes = math.min(math.max(types.size, 4) * BytesPerColumn, MaxBytes)
   private[this] var rows = 0
+  private[this] var previous: Option[FiresteelCachedBatch] = None
 
   def fromRows(input: Iterator[InternalRow]): Iterator[CachedBatch] = {
     val appender = RowAppender.generate(builders.zipWithIndex)
@@ -46,6 +45,7 @@ private[firesteel] final class CachedBatchWriter(types: Seq[DataType], maxRows: 
       while (!isFull && (taken < available || input.hasNext)) {
         if (taken == available) {
           source = input.next()
+          progress.era += 1
           taken = 0
           available = source.numRows
         }
@@ -72,21 +72,25 @@ private[firesteel] final class CachedBatchWriter(types: Seq[DataType], maxRows: 
     }
   }
 
-  private def bytes: Long = byteCount.bytes + rows * rowBytes
+  private def bytes: Long = progress.bytes + rows * rowBytes
 
   private def isFull: Boolean = rows >= maxRows || bytes >= maxBytes
 
   private def batches(fill: () => Unit): Iterator[CachedBatch] =
-    Iterator.continually(fill()).takeWhile(_ => rows > 0).map(_ => encode())
+    Iterator.continually { begin(); fill() }.takeWhile(_ => rows > 0).map(_ => finish())
 
-  private def encode(): CachedBatch = {
-    builders.foreach(_.finish())
-    builders.foreach(collector.add)
-    val encoded = group.encode(compression)(batch => new FiresteelCachedBatch(rows, bytes, batch.copy()))
+  private def begin(): Unit = {
+    previous.foreach(_.detach())
     builders.foreach(_.reset())
     rows = 0
-    byteCount.bytes = 0
-    encoded
+    progress.bytes = 0
+    progress.era += 1
+  }
+
+  private def finish(): CachedBatch = {
+    builders.foreach(_.finish())
+    previous = Some(new FiresteelCachedBatch(rows, bytes, new EncodedColumns.Pending(group, compression)))
+    previous.get
   }
 }
 

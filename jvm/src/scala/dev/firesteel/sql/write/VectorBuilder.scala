@@ -4,17 +4,23 @@ import java.util.Arrays.fill
 
 import dev.firesteel.ffi.{BlobColumn, ByteColumn, DoubleColumn, FlatColumn, FloatColumn, IntColumn, LongColumn}
 import dev.firesteel.sql.SqlColumnLayout
+import org.apache.spark.sql.execution.vectorized.WritableColumnVector
 import org.apache.spark.sql.types.{Decimal, DecimalType}
 import org.apache.spark.unsafe.Platform
 import org.apache.spark.unsafe.types.UTF8String
 
-/** The bytes of text and items in a batch so far. */
-private[sql] final class ByteCount {
+/** What the builders of one batch share. */
+private[sql] final class BatchProgress {
+
+  /** Of text and items so far. */
   var bytes: Long = 0
+
+  /** Changes with each batch, and with each of the source's batches, whose dictionaries may differ. */
+  var era: Long = 1
 }
 
 /** Gathers a batch's values of one type. One final class for every type, so that calls to it inline. */
-private[sql] final class VectorBuilder(val layout: SqlColumnLayout, byteCount: ByteCount) {
+private[sql] final class VectorBuilder(val layout: SqlColumnLayout, progress: BatchProgress) {
   import SqlColumnLayout._
 
   private[this] val own = layout.newColumns()
@@ -25,8 +31,8 @@ private[sql] final class VectorBuilder(val layout: SqlColumnLayout, byteCount: B
   private[this] var structs = 0
 
   val nulls: ByteColumn = own.head.asInstanceOf[ByteColumn]
-  val children: Array[VectorBuilder] = layout.children.map(new VectorBuilder(_, byteCount)).toArray
-  var nullCount: Int = 0
+  val children: Array[VectorBuilder] = layout.children.map(new VectorBuilder(_, progress)).toArray
+  private[this] lazy val dictionary = new SourceDictionary(blobs, progress)
 
   def bytes: ByteColumn = values.asInstanceOf[ByteColumn]
   def ints: IntColumn = values.asInstanceOf[IntColumn]
@@ -38,9 +44,12 @@ private[sql] final class VectorBuilder(val layout: SqlColumnLayout, byteCount: B
 
   def columns: Seq[FlatColumn] = own ++ children.flatMap(_.columns)
 
+  /** What each of `columns` is to the statistics of a top-level column. The native library knows these numbers. */
+  def roles: Seq[Int] = Seq.tabulate(columns.size)(index => if (index == 0 || index < own.size && !hasItems) index + 1 else 0)
+
   def withDescendants: Seq[VectorBuilder] = this +: children.toSeq.flatMap(_.withDescendants)
 
-  def length: Int = if (values == null) structs else values.count
+  def length: Int = if (values == null) structs else values.valuesHeld
 
   def addBoolean(value: Boolean): Unit = bytes.add(if (value) 1 else 0)
   def addByte(value: Byte): Unit = bytes.add(value)
@@ -52,19 +61,22 @@ private[sql] final class VectorBuilder(val layout: SqlColumnLayout, byteCount: B
   def addString(value: UTF8String): Unit = {
     val at = blobs.open(value.numBytes)
     value.writeToMemory(blobs.data, Platform.BYTE_ARRAY_OFFSET.toLong + at)
-    byteCount.bytes += value.numBytes
+    progress.bytes += value.numBytes
   }
 
   def addBinary(value: Array[Byte]): Unit = {
     blobs.add(value, 0, value.length)
-    byteCount.bytes += value.length
+    progress.bytes += value.length
   }
 
   /** Adds `count` values that lie end to end. */
   def addJoined(joined: Array[Byte], count: Int)(lengthOf: Int => Int): Unit = {
     blobs.addJoined(joined, count)(lengthOf)
-    byteCount.bytes += joined.length
+    progress.bytes += joined.length
   }
+
+  /** Adds rows of text, none of them null, from a vector that has a dictionary. */
+  def addCoded(from: WritableColumnVector, start: Int, end: Int): Unit = dictionary.add(from, start, end)
 
   def addDecimal(value: Decimal): Unit = {
     val declared = layout.dataType.asInstanceOf[DecimalType]
@@ -86,7 +98,7 @@ private[sql] final class VectorBuilder(val layout: SqlColumnLayout, byteCount: B
   /** Begins an array or map, whose items then go to the children. */
   def addItems(count: Int): Unit = {
     addInt(count)
-    byteCount.bytes += count * itemBytes
+    progress.bytes += count * itemBytes
   }
 
   /** Begins a value whose parts then go to the children. */
@@ -99,13 +111,13 @@ private[sql] final class VectorBuilder(val layout: SqlColumnLayout, byteCount: B
       flagValuesUntil(length)
       nulls.add(1)
     }
-    nullCount += 1
     addFiller()
   }
 
   /** Readies the columns for encoding. */
   def finish(): Unit = {
-    if (nulls.count > 0) {
+    if (kind eq Nulls) for (_ <- 0 until length) nulls.add(1)
+    else if (nulls.count > 0) {
       flagValuesUntil(length)
       // Nulls at the start had no value before them to repeat.
       val first = (0 until length).indexWhere(nulls.values(_) == 0)
@@ -114,10 +126,9 @@ private[sql] final class VectorBuilder(val layout: SqlColumnLayout, byteCount: B
     children.foreach(_.finish())
   }
 
-  /** After encoding, which empties the columns. */
   def reset(): Unit = {
     structs = 0
-    nullCount = 0
+    own.foreach(_.clear())
     children.foreach(_.reset())
   }
 

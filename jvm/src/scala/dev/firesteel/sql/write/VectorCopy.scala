@@ -45,7 +45,7 @@ private[sql] object VectorCopy {
         to.addStructs(end - start)
         for (field <- to.children.indices) apply(from.getChild(field), start, end, to.children(field))
       // As bytes, since Spark 4 fences memory for each string that it makes.
-      case Strings | Binaries => if (from.hasDictionary) binaries(from, start, end, to) else text(from, start, end, to)
+      case Strings | Binaries => if (from.hasDictionary) to.addCoded(from, start, end) else text(from, start, end, to)
       // The bulk getters of early 3.5 releases ignore the dictionary.
       case Bytes if from.hasDictionary => for (row <- start until end) to.addByte(from.getByte(row))
       case Ints if from.hasDictionary => ints(from, start, end, to)
@@ -135,14 +135,6 @@ private[sql] object VectorCopy {
     var row = start
     while (row < end) {
       column.add(from.getDouble(row))
-      row += 1
-    }
-  }
-
-  private def binaries(from: WritableColumnVector, start: Int, end: Int, to: VectorBuilder): Unit = {
-    var row = start
-    while (row < end) {
-      to.addBinary(from.getBinary(row))
       row += 1
     }
   }

@@ -3,6 +3,7 @@ package dev.firesteel.store.disk
 import java.io.{IOException, InputStream}
 import java.nio.ByteBuffer
 
+import dev.firesteel.conf.Settings
 import dev.firesteel.ffi.{LeaseInputStream, NativeStore}
 import dev.firesteel.store.recovery.{DamagedBlockException, DamagedBlocks}
 import dev.firesteel.store.{BlockFormat, CurrentRequest, TaskResources}
@@ -11,7 +12,7 @@ import org.apache.spark.storage.BlockId
 import org.apache.spark.storage.memory.firesteel.SparkTypes.{BlockData, ChunkedByteBuffer}
 import org.apache.spark.storage.memory.firesteel.{BlockManagerAccess, CoreInternals}
 
-/** Wraps the files of RDD blocks, so that each is checked whenever it is opened. */
+/** Wraps the files of RDD blocks, so that each is checked before it is read. */
 private[firesteel] final class CheckedFiles(
     blocks: BlockManagerAccess,
     native: NativeStore,
@@ -19,6 +20,10 @@ private[firesteel] final class CheckedFiles(
     tasks: TaskResources,
     damaged: DamagedBlocks
 ) {
+  private val sound = if (Settings.CheckFilesOnce(blocks.conf)) Some(new SoundFiles(tasks)) else None
+
+  def removed(id: BlockId): Unit = sound.foreach(_.forget(id))
+
   def checked(id: BlockId, data: BlockData): BlockData = new CheckedFile(id, data)
 
   private final class CheckedFile(id: BlockId, data: BlockData) extends BlockData {
@@ -29,7 +34,7 @@ private[firesteel] final class CheckedFiles(
       try
         if (isPlain) mapped(CurrentRequest.columns)
         else {
-          format.check(data.toInputStream(), Array.emptyIntArray)
+          check(data.toInputStream(), Array.emptyIntArray)
           data.toInputStream()
         }
       catch {
@@ -57,10 +62,13 @@ private[firesteel] final class CheckedFiles(
     private def mapped(columns: Array[Int]): InputStream = {
       val lease = native.map(file, data.size, whole = columns.isEmpty)
       try {
-        format.check(new LeaseInputStream(lease, () => ()), columns)
+        check(new LeaseInputStream(lease, () => ()), columns)
         tasks.stream(lease.share())
       } finally lease.close()
     }
+
+    private def check(in: => InputStream, columns: Array[Int]): Unit =
+      sound.fold(format.check(in, columns))(_.checkUnlessSound(id, file, columns)(format.check(in, columns)))
 
     private def refuse(): AnyRef = {
       damaged.drop(new DamagedBlockException(id, new IOException("its file has changed in length")))

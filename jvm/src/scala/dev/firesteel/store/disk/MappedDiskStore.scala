@@ -66,6 +66,7 @@ private[firesteel] final class MappedDiskStore(
 
   override def remove(id: BlockId): Boolean = {
     if (id.isRDD && contains(id)) space.removed(id)
+    files.removed(id)
     // Spark makes a block's directory just to look in it, which a read-only disk refuses.
     try super.remove(id)
     catch { case _: IOException if id.isRDD => false }

@@ -7,7 +7,7 @@ import scala.collection.mutable
 import scala.util.Try
 
 import dev.firesteel.conf.Settings
-import dev.firesteel.ffi.{EvictionRanking, WriteAheadTicket}
+import dev.firesteel.ffi.{EvictionRanking, NativeStore, WriteAheadTicket}
 import dev.firesteel.store.disk.DiskSpace
 import dev.firesteel.store.{BlockBuild, BlockBuilds, MemoryAccount, StoredBlock}
 import org.apache.spark.memory.MemoryMode.OFF_HEAP
@@ -17,7 +17,7 @@ import org.apache.spark.storage.memory.firesteel.BlockManagerAccess
 /** Decides which blocks get into native memory, which leave, and which are written ahead. See docs/eviction.md. */
 private[firesteel] final class NativePool(
     blocks: BlockManagerAccess,
-    poolBytes: Long,
+    native: NativeStore,
     builds: BlockBuilds,
     disk: DiskSpace,
     evictor: BlockEvictor
@@ -25,6 +25,7 @@ private[firesteel] final class NativePool(
   private val memory = blocks.memory
   private val ranking = new EvictionRanking(Settings.EvictByValue(blocks.conf))
   private val usualPriority = Settings.Priority(blocks.conf)
+  private val keepsSpare = Settings.SparePages(blocks.conf)
   private val isEncrypted = blocks.security.getIOEncryptionKey().nonEmpty
 
   // The memory manager's lock guards these.
@@ -40,7 +41,10 @@ private[firesteel] final class NativePool(
   }
 
   /** Evicts for whoever is asking Spark for memory, and returns the bytes freed. */
-  def makeRoom(bytes: Long): Long = memory.synchronized(evict(asking, bytes))
+  def makeRoom(bytes: Long): Long = memory.synchronized {
+    try evict(asking, bytes)
+    finally if (asking == EvictionRanking.Execution) native.limitSpare(0)
+  }
 
   def forget(rdd: Int): Unit = ranking.forget(rdd)
 
@@ -50,6 +54,9 @@ private[firesteel] final class NativePool(
     new BlockAccount(id, toDisk, builds.of(id))
 
   private def usedBytes = memory.offHeapStorageMemoryUsed
+
+  /** Half of what is free, since execution may take the rest without a word. */
+  private def limitSpare(): Unit = if (keepsSpare) native.limitSpare(math.max(memory.maxOffHeapStorageMemory - usedBytes, 0) / 2)
 
   private def evict(demand: EvictionRanking.Demand, bytes: Long): Long = {
     val before = usedBytes
@@ -69,7 +76,7 @@ private[firesteel] final class NativePool(
 
   /** Keeps an eighth of the pool free, or ready to be freed with no write. */
   private def writeAhead(): Unit = {
-    val wanted = poolBytes / 8 - (memory.maxOffHeapStorageMemory - usedBytes)
+    val wanted = native.budget / 8 - (memory.maxOffHeapStorageMemory - usedBytes)
     if (math.min(wanted, spillableBytes) > writtenAheadBytes && disk.hasRoom) {
       // A queue's worth at a time, so that the lock is held briefly however small the blocks are.
       val window = math.min(wanted, usedBytes / accounts.size * 64)
@@ -100,16 +107,17 @@ private[firesteel] final class NativePool(
         try excess <= 0 && memory.acquireStorageMemory(id, bytes, OFF_HEAP)
         finally asking = EvictionRanking.Execution
       if (granted) group.used += bytes
+      limitSpare()
       granted
     }
 
     override def release(bytes: Long): Unit = if (bytes > 0) memory.synchronized {
       group.used -= bytes
       memory.releaseStorageMemory(bytes, OFF_HEAP)
+      limitSpare()
     }
 
-    /** Call under the lock, once Spark lists the block and has charged its length. */
-    def stored(whole: StoredBlock): Unit = {
+    override def stored(whole: StoredBlock): Unit = {
       block = whole
       group.used += block.length
       if (toDisk) spillableBytes += block.length
@@ -119,7 +127,7 @@ private[firesteel] final class NativePool(
       NativePool.this.writeAhead()
     }
 
-    def removed(): Unit = memory.synchronized {
+    override def removed(): Unit = memory.synchronized {
       if (accounts.get(id).contains(this)) {
         accounts -= id
         group.used -= block.length

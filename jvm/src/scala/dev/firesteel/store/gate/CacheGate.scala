@@ -1,38 +1,41 @@
 package dev.firesteel.store.gate
 
+import java.io.IOException
 import java.util.concurrent.TimeUnit.SECONDS
 import java.util.concurrent.{ConcurrentHashMap, TimeoutException}
 
 import scala.reflect.ClassTag
 
+import dev.firesteel.conf.Settings
 import dev.firesteel.store.disk.{DiskRefusedException, DiskSpace}
 import dev.firesteel.store.eviction.NativePool
+import dev.firesteel.store.memory.{BlockUnroller, Unrolling}
 import dev.firesteel.store.recovery.{DamagedBlockException, DamagedBlocks, PeerReads}
-import dev.firesteel.store.{BlockBuild, BlockBuilds, BlockObserver, CurrentRequest, RequestObserver}
+import dev.firesteel.store.{BlockBuild, BlockBuilds, BlockObserver, CurrentRequest, RequestObserver, RunIterator}
 import org.apache.spark.executor.DataReadMethod
 import org.apache.spark.storage.memory.firesteel.SparkTypes.BlockResult
 import org.apache.spark.storage.memory.firesteel.{BlockManagerAccess, CoreInternals}
 import org.apache.spark.storage.{RDDBlockId, StorageLevel}
 import org.apache.spark.{SparkException, TaskContext}
 
-/** Every task's request for a cached partition passes here. Damage and a full disk become misses.
-  *
-  * @param askSpark Spark's own `getOrElseUpdateRDDBlock`
-  * @param serializeAll whether the levels that ask for objects go to native memory as well
-  */
+/** Every task's request for a cached partition passes here. Damage and a full disk become misses. */
 private[firesteel] final class CacheGate(
     blocks: BlockManagerAccess,
-    askSpark: Array[AnyRef] => AnyRef,
+    internals: CoreInternals,
     builds: BlockBuilds,
+    unroller: BlockUnroller,
     pool: NativePool,
     space: DiskSpace,
     damaged: DamagedBlocks,
     peers: Option[PeerReads],
-    observer: BlockObserver,
-    serializeAll: Boolean
+    observer: BlockObserver
 ) {
   private type Outcome = Either[BlockResult, Iterator[Any]]
 
+  /** Whether the levels that ask for objects go to native memory as well. */
+  private val serializeAll = Settings.RddCache(blocks.conf) && unroller.hasPool
+  private val writesThrough = Settings.WriteThrough(blocks.conf) && unroller.hasPool
+  private val writeThroughs = new WriteThroughs
   private val unpersisted = new UnpersistedRdds
   private val lostCheckpoints = new ConcurrentHashMap[RDDBlockId, DamagedBlockException]
 
@@ -48,19 +51,24 @@ private[firesteel] final class CacheGate(
   /** Takes the arguments of Spark's `getOrElseUpdateRDDBlock`, of which later releases have one more. */
   def lookUp(arguments: Array[AnyRef]): Either[BlockResult, Iterator[Any]] = {
     val request = new Request(arguments)
-    if (Option(TaskContext.get()).exists(task => unpersisted.isStale(request.id.rddId, task.stageId())))
-      request.uncached
+    if (request.isStale) request.uncached
     else
       try {
         pool.touch(request.id)
         request.serveObserved
-      } finally request.build.foreach(builds.end(request.id, _))
+      } finally if (!request.isWrittenThrough) request.endBuild()
   }
 
   private final class Request(arguments: Array[AnyRef]) {
     val id: RDDBlockId = arguments(1).asInstanceOf[RDDBlockId]
-    var build: Option[BlockBuild] = None
+    var isWrittenThrough = false
+    private val task = TaskContext.get()
+    private var build: Option[BlockBuild] = None
     private var observed: Option[RequestObserver] = None
+
+    /** What a write-through has computed so far. */
+    private var begun: Option[Unrolling[Any]] = None
+    private var mayRecompute = true
 
     private val level = arguments(2).asInstanceOf[StorageLevel] match {
       case plain if serializeAll && plain.deserialized =>
@@ -70,25 +78,35 @@ private[firesteel] final class CacheGate(
     private val tag = arguments(3).asInstanceOf[ClassTag[Any]]
     private val compute = arguments(4).asInstanceOf[() => Iterator[Any]]
     private val isSealed = arguments.lift(5).contains(java.lang.Boolean.TRUE)
+    private val isDataFrame = tag.runtimeClass.getName == CoreInternals.CachedBatchClass
     private lazy val rdd = CoreInternals.rddIn(compute)
 
     /** Unless it is known not to be one, since a checkpoint must never be left uncached. */
     private def isCheckpoint = rdd.forall(CoreInternals.isLocalCheckpoint)
 
+    def isStale: Boolean = task != null && unpersisted.isStale(id.rddId, task.stageId())
+
+    def endBuild(): Unit = build.foreach(builds.end(id, _))
+
     def uncached: Outcome = Right(records())
 
     def serveObserved: Outcome = {
-      observed = observer.requested(id, isDataFrame = tag.runtimeClass.getName == CoreInternals.CachedBatchClass)
-      observed.fold(serve(retries = 1)) { request =>
-        CurrentRequest.observed(request)(serve(retries = 1)).left.map { block =>
-          val areObjects = level.deserialized && block.readMethod == DataReadMethod.Memory
-          new BlockResult(request.reading(block.data, areObjects), block.readMethod, block.bytes)
-        }
-      }
+      writeThroughs.makeWayFor(task, id)
+      observed = observer.requested(id, isDataFrame)
+      observing(serve(retries = 1)).left.map(reading)
     }
 
-    private def serve(retries: Int): Outcome =
-      try fromPeer.getOrElse(fromSpark)
+    private def observing[T](work: => T): T = observed.fold(work)(CurrentRequest.observed(_)(work))
+
+    private def reading(block: BlockResult): BlockResult = {
+      val (records, areObjects) = (inRuns(block.data), level.deserialized && block.readMethod == DataReadMethod.Memory)
+      new BlockResult(observed.fold(records)(_.reading(records, areObjects)), block.readMethod, block.bytes)
+    }
+
+    private def serve(retries: Int): Outcome = recovering(retries)(fromPeer.orElse(writtenThrough).getOrElse(fromSpark))
+
+    private def recovering(retries: Int)(attempt: => Outcome): Outcome =
+      try attempt
       catch {
         case found: DamagedBlockException if found.id == id =>
           if (isCheckpoint) lostCheckpoints.put(id, found)
@@ -115,20 +133,83 @@ private[firesteel] final class CacheGate(
       if (!level.useMemory && !space.hasRoom && !isHere && !isCheckpoint) uncached
       else {
         val ours = arguments.updated(2, level).updated(4, () => building())
-        askSpark(ours).asInstanceOf[Outcome]
+        internals.callGetOrElseUpdate(ours).asInstanceOf[Outcome]
       }
 
     private def building(): Iterator[Any] = {
-      build = Some(builds.begin(id, isCheckpoint))
+      if (build.isEmpty) build = Some(builds.begin(id, isCheckpoint))
       records()
     }
 
     private def records(): Iterator[Any] = Option(lostCheckpoints.get(id)) match {
       case Some(found) if rdd.exists(_.isCheckpointed) =>
         throw new SparkException(s"${found.getMessage}. It is a local checkpoint, which cannot be recomputed.", found)
-      case _ => observed.fold(compute())(_.computing(compute))
+      case _ if begun.exists(!_.isUsed) => begun.get
+      case _ if !mayRecompute =>
+        throw new IOException(s"Firesteel: the disk failed under block $id, of which this task has read the start already")
+      case _ => observed.fold(compute())(_.computing(compute, areObjects = level.deserialized))
+    }
+
+    // A barrier task has another kind of context. A block that may spill could be lost to a full disk.
+    private def suitsWriteThrough =
+      writesThrough && !isWrittenThrough && !isDataFrame && level.useMemory && !level.deserialized && !isSealed && !isHere &&
+        internals.taskListeners.getDeclaringClass.isInstance(task) && blocks.isVisible(id) && !isCheckpoint &&
+        (!level.useDisk || space.isAmple(blocks.directories))
+
+    private def writtenThrough: Option[Outcome] = if (!suitsWriteThrough) None
+    else {
+      val block = new PassedBlock
+      if (!writeThroughs.claim(id, block.writer)) Some(block).filter(_ => writeThroughs.await(id)).map(_ => serve(retries = 1))
+      else if (isHere) {
+        block.close()
+        None
+      } else {
+        isWrittenThrough = true
+        Some(Right(block.writer.begin(unroller.begin(building(), pool.accountFor(id, level.useDisk), None))))
+      }
+    }
+
+    private final class PassedBlock extends WriteThrough.Block {
+      val writer = new WriteThrough(task, internals, this)
+      private var idleSince = 0L
+
+      override def working(work: => Unit): Unit = {
+        build.filter(_ => idleSince != 0).foreach(_.exclude(System.nanoTime - idleSince))
+        try observing(work)
+        finally idleSince = System.nanoTime
+      }
+
+      override def store(partition: Unrolling[Any]): Unit =
+        try if (!isStale && blocks.manager.putIterator(id, partition, level)(tag)) observed.foreach(_.stored())
+        catch { case refusal: DiskRefusedException if refusal.id == id => }
+        finally partition.discard()
+
+      override def storeAndRead(partition: Unrolling[Any], mayRecompute: Boolean): Iterator[Any] = {
+        begun = Some(partition)
+        Request.this.mayRecompute = mayRecompute
+        val outcome = if (isStale) uncached else recovering(retries = 1)(fromSpark)
+        // If another task's copy got there first, its records need not be these.
+        if (partition.isUsed) outcome.fold(reading(_).data, identity) else partition.taken()
+      }
+
+      override def close(): Unit = {
+        endBuild()
+        writeThroughs.release(id, writer)
+      }
     }
   }
+
+  /** Spark wraps a block's records only to release its lock at their end, which need not cost a call for each. */
+  private def inRuns(records: Iterator[Any]): Iterator[Any] =
+    Some(records).filter(internals.completingIterator.getDeclaringClass.isInstance).map(internals.completingIterator.get) match {
+      case Some(runs: RunIterator) =>
+        new RunIterator({ () =>
+          val run = runs.nextRun()
+          if (run == null) records.hasNext
+          run
+        })
+      case _ => records
+    }
 
   /** Another reader may hold the block for as long as its task runs. */
   private def isDroppedSoon(found: DamagedBlockException): Boolean =

@@ -3,19 +3,26 @@ package dev.firesteel.store.memory
 import java.io.{ByteArrayInputStream, InputStream, OutputStream, SequenceInputStream}
 import java.util.{ArrayList, Arrays, Collections}
 
-import dev.firesteel.ffi.NativeDraft
+import dev.firesteel.ffi.{DraftOutput, EncodedColumns, NativeDraft}
 import dev.firesteel.store.{MemoryAccount, StoredBlock, TaskResources}
 
 /** A block being written, charged to the pool as it grows.
   *
   * Once the pool refuses, bytes gather on the heap, so that the writer can stop between records.
   */
-private final class BlockDraft(draft: NativeDraft, account: MemoryAccount, tasks: TaskResources) extends OutputStream {
+private final class BlockDraft(draft: NativeDraft, account: MemoryAccount, tasks: TaskResources) extends OutputStream with DraftOutput {
   private var charged = 0L
   private val excess = new ArrayList[Array[Byte]]
   private var diverted: Option[OutputStream] = None
 
+  private var isSealed = false
+
   def fits: Boolean = excess.isEmpty
+
+  override def openDraft: Option[NativeDraft] = Some(draft).filter(_ => fits && !isSealed)
+
+  override def write(batch: EncodedColumns.Staged): Unit =
+    if (fits && makeRoom(batch.length.toLong)) draft.appendStaged(batch.length) else excess.add(batch.toArray)
 
   def makeRoom(more: Long): Boolean = {
     val capacity = draft.capacityFor(more)
@@ -33,6 +40,7 @@ private final class BlockDraft(draft: NativeDraft, account: MemoryAccount, tasks
 
   /** The block takes over the charge for what it occupies. */
   def seal(trusted: Boolean): StoredBlock = {
+    isSealed = true
     val lease = draft.seal(trusted)
     val footprint = lease.footprint
     account.release(charged - footprint)

@@ -2,7 +2,7 @@ package dev.firesteel.store.memory
 
 import java.io.OutputStream
 import java.util.concurrent.atomic.LongAdder
-import java.util.zip.{CheckedOutputStream, Checksum}
+import java.util.zip.Checksum
 
 import dev.firesteel.ffi.NativeStore
 import dev.firesteel.store.{BlockFormat, MemoryAccount, StoredBlock, TaskResources}
@@ -15,21 +15,11 @@ private[firesteel] final class BlockUnroller(native: NativeStore, format: BlockF
 
   def blocksStored: Long = stored.sum
 
-  /** Encodes `values` into native memory for as long as the pool gives room. */
-  private[memory] def unroll[T](
-      values: Iterator[T],
-      account: MemoryAccount,
-      checksum: Option[Checksum]
-  ): Either[OverflowingBlock[T], StoredBlock] = {
-    val draft = new BlockDraft(native.draft(), account, tasks)
-    draft.discardOnFailure {
-      val writer = format.writer(checksum.fold[OutputStream](draft)(new CheckedOutputStream(draft, _)))
-      while (draft.fits && values.hasNext) writer.write(values.next().asInstanceOf[AnyRef])
-      if (draft.fits) writer.finish()
-      if (draft.fits) Right(keep(draft, trusted = true))
-      else Left(new OverflowingBlock(draft, writer, values, format, tasks))
-    }
-  }
+  private[store] def begin[T](values: Iterator[T], account: MemoryAccount, checksum: Option[Checksum]): Unrolling[T] =
+    new Unrolling(values, new BlockDraft(native.draft(), account, tasks), account, checksum, format, tasks)
+
+  private[memory] def complete[T](unrolling: Unrolling[T]): Either[OverflowingBlock[T], StoredBlock] =
+    unrolling.complete().map(counted)
 
   /** Takes in a block that was encoded elsewhere, unless it is damaged. `write` is called only if there is room. */
   private[memory] def receive(length: Long, account: MemoryAccount)(
@@ -39,7 +29,7 @@ private[firesteel] final class BlockUnroller(native: NativeStore, format: BlockF
     draft.discardOnFailure {
       if (draft.makeRoom(length)) {
         write(draft)
-        val block = keep(draft, trusted = false)
+        val block = counted(draft.seal(trusted = false))
         try format.check(block.openDetached(), Array.emptyIntArray)
         catch {
           case failure: Throwable =>
@@ -54,8 +44,8 @@ private[firesteel] final class BlockUnroller(native: NativeStore, format: BlockF
     }
   }
 
-  private def keep(draft: BlockDraft, trusted: Boolean): StoredBlock = {
+  private def counted(block: StoredBlock): StoredBlock = {
     stored.increment()
-    draft.seal(trusted)
+    block
   }
 }

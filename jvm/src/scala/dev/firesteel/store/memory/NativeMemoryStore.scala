@@ -9,7 +9,7 @@ import scala.reflect.ClassTag
 
 import dev.firesteel.store.disk.{DiskRefusedException, MappedDiskStore}
 import dev.firesteel.store.eviction.{BlockEvictor, NativePool}
-import dev.firesteel.store.{BlockBuilds, BlockFormat, StoredBlock}
+import dev.firesteel.store.{BlockBuilds, BlockFormat, MemoryAccount, StoredBlock}
 import org.apache.spark.memory.MemoryMode
 import org.apache.spark.storage.BlockId
 import org.apache.spark.storage.memory.firesteel.SparkTypes.{
@@ -118,7 +118,7 @@ private[firesteel] final class NativeMemoryStore(
   ): Either[PartiallyUnrolledIterator[T], Long] =
     if (!batches.headOption.exists(format.isEncoded)) super.putIteratorAsValues(id, batches, mode, tag)
     else if (disk.contains(id)) Left(notStored(batches))
-    else if (!unroller.hasPool) super.putIteratorAsValues(id, batches, mode, tag)
+    else if (!unroller.hasPool) super.putIteratorAsValues(id, batches.map(format.detached), mode, tag)
     else unroll(id, batches, tag, None).left.map(overflow => notStored(overflow.values))
 
   private def unroll[T](
@@ -127,18 +127,21 @@ private[firesteel] final class NativeMemoryStore(
       tag: ClassTag[T],
       checksum: Option[Checksum]
   ): Either[OverflowingBlock[T], Long] = {
-    val account = accountOf(id)
-    unroller.unroll(values, account, checksum).map(publish(id, account, _)(tag))
+    val unrolling = values match {
+      case begun: Unrolling[T @unchecked] if checksum.isEmpty => begun
+      case _ => unroller.begin(values, accountOf(id), checksum)
+    }
+    unroller.complete(unrolling).map(publish(id, unrolling.account, _)(tag))
   }
 
   private def keepUnstored(id: BlockId)(records: => Iterator[Any]): Unit =
     builds.of(id).foreach(_.unstored = Some(() => records))
 
-  private def accountOf(id: BlockId): NativePool#BlockAccount =
+  private def accountOf(id: BlockId): MemoryAccount =
     pool.accountFor(id.asRDDId.get, blocks.levelOf(id).exists(_.useDisk))
 
   /** Under the manager's lock, so that nobody takes the room between our release and Spark's charge. */
-  private def publish[T: ClassTag](id: BlockId, account: NativePool#BlockAccount, block: StoredBlock): Long =
+  private def publish[T: ClassTag](id: BlockId, account: MemoryAccount, block: StoredBlock): Long =
     memory.synchronized {
       var published = false
       try {

@@ -7,14 +7,14 @@ import java.util.concurrent.ThreadFactory
 import scala.util.Try
 
 import org.apache.spark.annotation.Private
-import org.apache.spark.memory.MemoryManager
+import org.apache.spark.memory.{MemoryManager, TaskMemoryManager}
 import org.apache.spark.rdd.{LocalRDDCheckpointData, RDD}
 import org.apache.spark.serializer.{Serializer, SerializerManager}
 import org.apache.spark.storage.memory.MemoryStore
 import org.apache.spark.storage.{BlockData, BlockId, BlockManager, DiskStore}
 import org.apache.spark.ui.UIUtils
-import org.apache.spark.util.{AccumulatorV2, ThreadUtils, Utils}
-import org.apache.spark.{MapOutputTrackerMaster, SparkContext, SparkEnv}
+import org.apache.spark.util.{AccumulatorV2, CompletionIterator, ThreadUtils, Utils}
+import org.apache.spark.{MapOutputTrackerMaster, SparkContext, SparkEnv, TaskContext, TaskContextImpl}
 
 /** The parts of Spark's core that Firesteel reaches by reflection.
   *
@@ -38,6 +38,9 @@ import org.apache.spark.{MapOutputTrackerMaster, SparkContext, SparkEnv}
   private val entries = field(classOf[MemoryStore], "entries")
   private val unrolling = Seq("onHeapUnrollMemoryMap", "offHeapUnrollMemoryMap").map(field(classOf[MemoryStore], _))
   private[firesteel] val accumulatorSide = field(classOf[AccumulatorV2[_, _]], "atDriverSide")
+  val taskListeners: Field = field(classOf[TaskContextImpl], "onCompleteCallbacks")
+  val taskCompleted: Field = field(classOf[TaskContextImpl], "completed")
+  val completingIterator: Field = field(classOf[CompletionIterator[_, _]], "iter")
 
   /** Through which every task asks for a cached partition. Later releases give it one more parameter. */
   val getOrElseUpdate: Method = {
@@ -157,6 +160,8 @@ import org.apache.spark.{MapOutputTrackerMaster, SparkContext, SparkEnv}
   def toNettyForSsl(data: BlockData): AnyRef = ToNettyForSsl.get.invoke(data)
 
   def isLocalCheckpoint(rdd: RDD[_]): Boolean = rdd.checkpointData.exists(_.isInstanceOf[LocalRDDCheckpointData[_]])
+  def memoryOf(task: TaskContext): TaskMemoryManager = task.taskMemoryManager()
+  def setTask(task: TaskContext): Unit = TaskContext.setTaskContext(task)
   def recordClass(rdd: RDD[_]): String = rdd.elementClassTag.runtimeClass.getName
   def bytesToString(bytes: Long): String = Utils.bytesToString(bytes)
   def daemonThreads(name: String): ThreadFactory = ThreadUtils.namedThreadFactory(name)

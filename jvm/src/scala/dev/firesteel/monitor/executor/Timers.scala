@@ -1,0 +1,72 @@
+package dev.firesteel.monitor.executor
+
+import scala.collection.AbstractIterator
+
+import dev.firesteel.ffi.CodecWork
+import dev.firesteel.store.RunIterator
+import dev.firesteel.util.TimeSampler
+
+/** Times a cached block's runs of records, and the decoding that a DataFrame's reader does between them. */
+private final class ReadTimer(source: Iterator[Any]) {
+  private[this] val work = CodecWork.current
+  private[this] val nextRun = RunIterator.runsOf(source)
+  private[this] var total = 0L
+  var isUsed: Boolean = false
+
+  work.decodeNanos = 0
+
+  val records: Iterator[Any] = new RunIterator({ () =>
+    isUsed = true
+    claimDecoding()
+    val start = System.nanoTime
+    val run = nextRun()
+    total += System.nanoTime - start
+    work.decodeNanos = 0
+    run
+  })
+
+  def nanos: Long = {
+    claimDecoding()
+    total
+  }
+
+  // Taken, so that two blocks that are read in step do not both count it.
+  private def claimDecoding(): Unit = {
+    total += work.decodeNanos
+    work.decodeNanos = 0
+  }
+}
+
+/** Estimates the time that a cache's writer spends between taking one record and asking for the next.
+  *
+  * The codecs work in rare bursts, which a sample would miss. They time themselves, and samples leave them out.
+  */
+private final class WriteTimer[T](source: Iterator[T]) extends AbstractIterator[T] {
+  private[this] val work = CodecWork.current
+  private[this] val sampler = new TimeSampler
+  private[this] var untimed = 0
+  private[this] var takenAt = 0L
+  private[this] var isTaken = false
+  var nanos: Long = 0
+
+  override def hasNext: Boolean = {
+    if (isTaken) {
+      nanos += sampler.weigh(clock - takenAt)
+      isTaken = false
+      untimed = sampler.nextGap()
+    }
+    source.hasNext
+  }
+
+  override def next(): T = {
+    val record = source.next()
+    if (untimed > 0) untimed -= 1
+    else {
+      isTaken = true
+      takenAt = clock
+    }
+    record
+  }
+
+  private def clock = System.nanoTime - work.encodeNanos
+}

@@ -1,0 +1,48 @@
+package dev.firesteel.sql.plan
+
+import dev.firesteel.sql.program.{ScanProgram, Translator}
+import dev.firesteel.sql.scan.PrunedBatchesRDD
+import org.apache.spark.rdd.RDD
+import org.apache.spark.sql.catalyst.expressions.{Alias, Attribute, Expression, Literal, PlanExpression}
+import org.apache.spark.sql.columnar.CachedBatch
+import org.apache.spark.sql.execution.adaptive.TableCacheQueryStageExec
+import org.apache.spark.sql.execution.columnar.InMemoryTableScanExec
+import org.apache.spark.sql.execution.{ScalarSubquery, SparkPlan}
+
+/** A scan of one of our caches. It stays in the plan below a native operator, which takes its batches without running it. */
+private final class CachedTable(val scan: InMemoryTableScanExec) {
+  def translator(aliases: Seq[Alias] = Nil): Translator = new Translator(scan.relation.output, aliases)
+
+  def reading(columns: Seq[Attribute]): ScanProgram = FiresteelCacheSerializer.reading(scan.relation.output, columns)
+
+  /** Completes a program with the conditions to test, and with what Spark's scan would skip batches by. */
+  def filtering(translator: Translator, conditions: Seq[Expression], output: Seq[Attribute]): ScanProgram = {
+    val program = translator.program
+    program.conditions = conditions.map(translator(_).id)
+    if (scan.conf.inMemoryPartitionPruning)
+      program.hints = CachedTable.hintsIn(scan.predicates, translator) ++ program.conditions ++
+        program.optional.filterNot(_ => conditions.exists(translator(_).isFallible))
+    program.result(output.map(translator.ordinalOf))
+  }
+
+  def batches(program: ScanProgram): RDD[CachedBatch] =
+    new PrunedBatchesRDD(scan.relation.cacheBuilder.cachedColumnBuffers, program.flatColumns)
+}
+
+private object CachedTable {
+  def unapply(plan: SparkPlan): Option[CachedTable] = plan match {
+    case stage: TableCacheQueryStageExec => unapply(stage.plan)
+    case scan: InMemoryTableScanExec if scan.relation.cacheBuilder.serializer.isInstanceOf[FiresteelCacheSerializer] =>
+      Some(new CachedTable(scan))
+    case _ => None
+  }
+
+  def hintsIn(predicates: Seq[Expression], translator: Translator): Seq[Int] =
+    // A seeded rand() must see the same rows as it would without the cache.
+    if (!predicates.forall(_.deterministic)) Nil
+    else predicates.filterNot(_.exists(_.isInstanceOf[PlanExpression[_]])).flatMap(translator.attempt(_).toOption).map(_.id)
+
+  /** Call once the operator's subqueries have run. */
+  def withResults[E <: Expression](expression: E): E =
+    expression.transform { case subquery: ScalarSubquery => Literal(subquery.eval(), subquery.dataType) }.asInstanceOf[E]
+}

@@ -1,0 +1,69 @@
+package dev.firesteel.sql.plan
+
+import dev.firesteel.conf.Settings
+import dev.firesteel.sql.scan.{AggregateRDD, HandBack, HandBackRDD, ScanMetrics}
+import org.apache.spark.rdd.RDD
+import org.apache.spark.sql.catalyst.InternalRow
+import org.apache.spark.sql.catalyst.expressions.{Attribute, AttributeSet, Expression, Literal, SortOrder}
+import org.apache.spark.sql.catalyst.plans.physical.Partitioning
+import org.apache.spark.sql.execution._
+import org.apache.spark.sql.execution.metric.{SQLMetric, SQLMetrics}
+
+/** The filter, projections and partial aggregate above a cached table, run natively.
+  *
+  * @param scalarSubqueries those of `replaced`, where Spark's planner can see them, reuse them and run them
+  */
+private[firesteel] final case class NativeAggregateExec(
+    replaced: PartialAggregate,
+    scalarSubqueries: Seq[Expression],
+    child: SparkPlan
+) extends UnaryExecNode {
+  override lazy val metrics: Map[String, SQLMetric] =
+    ScanMetrics.create(sparkContext) + ("peakMemory" -> SQLMetrics.createSizeMetric(sparkContext, "peak memory"))
+
+  override def output: Seq[Attribute] = replaced.top.output
+  override def producedAttributes: AttributeSet = outputSet
+  override def outputPartitioning: Partitioning = replaced.top.outputPartitioning
+
+  override protected def stringArgs: Iterator[Any] = described.iterator.map { case (name, parts) => parts.mkString(s"$name=[", ", ", "]") }
+
+  override def verboseStringWithOperatorId(): String =
+    (formattedNodeName +: described.map { case (name, parts) => ExplainUtils.generateFieldString(name.capitalize, parts) }).mkString("", "\n", "\n")
+
+  override protected def withNewChildInternal(newChild: SparkPlan): SparkPlan = copy(child = newChild)
+
+  override protected def doCanonicalize(): SparkPlan = replaced.top.canonicalized
+
+  override protected def doExecute(): RDD[InternalRow] = {
+    val table = CachedTable.unapply(child).get
+    val steps = if (scalarSubqueries.isEmpty) replaced else replaced.transformExpressions(withResults)
+    val translator = table.translator(steps.aliases)
+    val aggregate = steps.translate(translator)
+    val conditions = steps.conjuncts(table).native
+    val program = table.filtering(translator, conditions, Nil)
+    val isOrdered = aggregate.isOrdered && steps.top.groupingExpressions.nonEmpty
+    val mayHandBack = isOrdered || aggregate.isFallible || translator.program.checks.nonEmpty || conditions.exists(translator(_).isFallible)
+    val handBack = if (mayHandBack) Some(handBackFor(steps, table)) else None
+    val budget = Settings.GroupMemory.in(conf.getConfString(_, null))
+    new AggregateRDD(table.batches(program), program, output.size, budget, isOrdered, handBack, ScanMetrics(metrics, table.scan))
+  }
+
+  private def described: Seq[(String, Seq[Expression])] =
+    Seq("keys" -> replaced.top.groupingExpressions, "functions" -> replaced.top.aggregateExpressions, "filter" -> replaced.filter.toList.map(_.condition))
+      .filter(_._2.nonEmpty)
+
+  private def withResults: PartialFunction[Expression, Expression] = { case subquery: ScalarSubquery =>
+    Literal(scalarSubqueries.collectFirst { case run: ScalarSubquery if run.exprId == subquery.exprId => run }.get.eval(), subquery.dataType)
+  }
+
+  private def handBackFor(steps: PartialAggregate, table: CachedTable): HandBack = {
+    val program = table.reading(child.output)
+    val input = new HandBackRDD(table.batches(program), program)
+    val plan = steps.top.transformUp { case _: LeafExecNode => HandedBackExec(child.output, child.outputOrdering, input) }
+    HandBack(input, CollapseCodegenStages().apply(plan).execute())
+  }
+}
+
+private final case class HandedBackExec(output: Seq[Attribute], override val outputOrdering: Seq[SortOrder], @transient rows: RDD[InternalRow]) extends LeafExecNode {
+  override protected def doExecute(): RDD[InternalRow] = rows
+}

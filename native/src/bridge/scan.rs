@@ -1,0 +1,85 @@
+use std::sync::{Arc, LazyLock};
+
+use bytemuck::{cast_slice, cast_slice_mut};
+use jni::objects::{JByteArray, JIntArray, JLongArray, JObjectArray};
+use jni::sys::{jint, jlong};
+use parking_lot::Mutex;
+
+use super::arrays::{Arrays, INDEX, SLOTS, read_ints};
+use super::guard::{Outcome, unsigned};
+use super::store::leased;
+use crate::codec::prepare;
+use crate::scan::{Scan, Source, Verdict};
+use crate::store::{Handle, Handles};
+
+/// Only a scan's own reader takes its lock, so it may be held while arrays are copied.
+pub static SCANS: LazyLock<Handles<Arc<Mutex<Scan>>>> = LazyLock::new(Handles::new);
+
+fn with<T>(scan: jlong, act: impl FnOnce(&mut Scan) -> Outcome<T>) -> Outcome<T> {
+    act(&mut SCANS.get(scan as Handle)?.lock())
+}
+
+fn advance(scan: jlong, source: Source, rows: jint, decoded_bytes: jlong) -> Outcome<jint> {
+    let decoded_bytes = decoded_bytes.max(0) as usize;
+    with(scan, |scan| {
+        Ok(match scan.advance(source, unsigned(rows)?, decoded_bytes)? {
+            Verdict::Passed(rows) => rows as jint,
+            Verdict::Skipped => -1,
+            Verdict::Unusual => -2,
+        })
+    })
+}
+
+export! { fn openScan(env, program: JLongArray<'l>, text: JByteArray<'l>) -> jlong {
+    let mut words = vec![0; program.len(env)?];
+    program.get_region(env, 0, &mut words)?;
+    let scan = Scan::new(&words, &env.convert_byte_array(&text)?)?;
+    Ok(SCANS.insert(Arc::new(Mutex::new(scan)))? as jlong)
+} }
+
+export! { fn closeScan(_, scan: jlong) -> () {
+    SCANS.remove(scan as Handle);
+    Ok(())
+} }
+
+export! { fn scanBytes(
+    env, scan: jlong, source: JByteArray<'l>, from: jint, length: jint, rows: jint, decoded_bytes: jlong,
+) -> jint {
+    let mut bytes = Vec::new();
+    source.get_region(env, from, cast_slice_mut::<u8, i8>(prepare(&mut bytes, unsigned(length)?)?))?;
+    advance(scan, Source::Bytes(bytes), rows, decoded_bytes)
+} }
+
+export! { fn scanBlock(
+    _, scan: jlong, store: jlong, lease: jlong, offset: jlong, length: jint, rows: jint, decoded_bytes: jlong,
+) -> jint {
+    let source = Source::Block { block: leased(store, lease)?, offset: unsigned(offset)?, length: unsigned(length)? };
+    advance(scan, source, rows, decoded_bytes)
+} }
+
+export! { fn scanSelect(env, scan: jlong, marks: JByteArray<'l>) -> () {
+    let marks = env.convert_byte_array(&marks)?;
+    with(scan, |scan| Ok(scan.select(&marks)?))
+} }
+
+export! { fn scanColumns(env, scan: jlong, layout: JIntArray<'l>, table: JObjectArray<'l>) -> () {
+    let mut slots = read_ints(env, &layout)?;
+    let mut arrays = Arrays { env, table: &table };
+    for (layout, first) in slots.chunks_exact_mut(SLOTS).zip((0..).step_by(SLOTS)) {
+        let column = with(scan, |scan| Ok(scan.flat_column(unsigned(layout[INDEX])?)?))?;
+        arrays.write_column(first, layout, column.column())?;
+    }
+    Ok(layout.set_region(env, 0, &slots)?)
+} }
+
+export! { fn scanRows(env, scan: jlong, out: JObjectArray<'l>) -> jint {
+    with(scan, |scan| {
+        let (bytes, ends) = scan.next_rows()?;
+        let mut arrays = Arrays { env, table: &out };
+        arrays.write::<i8>(0, cast_slice(bytes), false)?;
+        arrays.write(1, &ends, false)?;
+        Ok(ends.len() as jint)
+    })
+} }
+
+export! { fn scanGroupBytes(_, scan: jlong) -> jlong { with(scan, |scan| Ok(scan.group_bytes() as jlong)) } }

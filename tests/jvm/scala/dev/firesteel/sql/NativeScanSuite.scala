@@ -1,0 +1,162 @@
+package dev.firesteel.sql
+
+import scala.util.Try
+
+import dev.firesteel.store.Harm
+import dev.firesteel.{ClusterSuite, Held}
+import org.apache.spark.sql.execution.FormattedMode
+import org.apache.spark.sql.functions.{broadcast, count, desc, expr, lit, sum, udf}
+import org.apache.spark.sql.{DataFrame, Observation}
+import org.apache.spark.storage.StorageLevel
+
+/** Filters and aggregates that run inside the cache. The differential test covers their expressions. */
+class NativeScanSuite extends ClusterSuite {
+  import Answers._
+
+  private val Ansi = "spark.sql.ansi.enabled"
+  private val GroupMemory = "spark.firesteel.nativeScan.groupMemory"
+
+  private def sales = spark
+    .range(0, 40000, 1, 2)
+    .selectExpr(
+      "id",
+      "int(id * 7919 % 1000) as item",
+      "if(id % 11 = 0, null, concat('shop', id % 13)) as shop",
+      "cast(id % 977 / 7 as decimal(12, 2)) as price",
+      "sin(id) * 1e9 as weight",
+      "named_struct('zip', if(id % 5 = 0, null, id % 50)) as address"
+    )
+
+  /** In one partition, though not as far as the planner knows. It would leave out the partial half of an aggregate. */
+  private def numbers(count: Int) = spark.createDataFrame(sc.parallelize(0L until count.toLong, 1).map(Tuple1(_))).toDF("id")
+
+  /** Returns each query, run on the cache. */
+  private def agreeing(frame: DataFrame, level: StorageLevel = StorageLevel.MEMORY_AND_DISK)(queries: (DataFrame => DataFrame)*): Seq[DataFrame] = {
+    val expected = queries.map(query => of(query(frame)))
+    frame.persist(level)
+    val cached = queries.map(_(frame))
+    assert(cached.map(of) == expected)
+    frame.unpersist(blocking = true)
+    cached
+  }
+
+  test("a filter is not tested again, unless it has a part that only Spark can test") {
+    val Seq(whole, part) = agreeing(sales)(
+      _.where("address.zip + 1 > item and shop like 'sh_p1%' and id < 9000"),
+      _.where("shop rlike '1$' and item = 7").select("id")
+    ): @unchecked
+    def filtersIn(query: DataFrame) = collect(query.queryExecution.executedPlan) { case step if step.nodeName == "Filter" => step.toString }
+    assert(filtersIn(whole).isEmpty && filtersIn(part).size == 1 && Seq(whole, part).forall(nativeWork(_) == "filter"))
+    assert(nativeCount(whole, "skippedBatches") == 3)
+    assert(nativeCount(whole, "skippedRows") + nativeCount(whole, "numOutputRows") == 40000)
+    assert(whole.queryExecution.explainString(FormattedMode).contains("NativeFilter"))
+  }
+
+  test("counts, groups, distinct rows and summaries are native, with adaptive execution on and off") {
+    for (adaptive <- Seq(true, false)) withConf(spark, "spark.sql.adaptive.enabled" -> adaptive) {
+      val queries = agreeing(sales.drop("address"))(
+        _.groupBy().count(),
+        _.where("item < 500").groupBy("shop").agg("price" -> "avg", "weight" -> "sum", "weight" -> "stddev"),
+        _.select("shop", "item").distinct(),
+        _.selectExpr("max(shop)", "count_if(item > 5)", "sum(price * price) filter (where id > 9)", "bool_and(id >= 0)"),
+        _.describe()
+      )
+      assert(queries.init.map(nativeWork) == Seq.fill(4)("aggregate"))
+    }
+  }
+
+  test("scalar subqueries are literals to the scan") {
+    sales.createOrReplaceTempView("sales")
+    for (adaptive <- Seq(true, false)) withConf(spark, "spark.sql.adaptive.enabled" -> adaptive) {
+      val average = "(select avg(price) from sales)"
+      val queries = agreeing(spark.table("sales"))(
+        _.where(s"price > $average").select("id"),
+        _.where(s"price > $average").selectExpr(s"sum(if(item < $average, 1, 2))")
+      )
+      assert(queries.map(nativeWork(_).split(" ").toSet) == Seq(Set("filter", "aggregate"), Set("aggregate")))
+    }
+  }
+
+  test("a sort with a limit, and a broadcast join, get few rows") {
+    val small = spark.range(0, 1000, 100, 1).selectExpr("int(id) as item", "concat('shop', id / 100) as name")
+    val queries = agreeing(sales)(
+      _.orderBy(desc("weight")).limit(10),
+      _.where("item > 3").orderBy("shop", "id").limit(5).select("id"),
+      _.join(broadcast(small), "item").groupBy("name").count()
+    )
+    assert(queries.map(nativeWork) == Seq("top", "filter top", "filter join"))
+    assert(queries.map(nativeCount(_, "numOutputRows")).zip(Seq(100, 4000, 400)).forall { case (rows, most) => rows <= most })
+  }
+
+  test("a row fails only if Spark would have come to it") {
+    withConf(spark, Ansi -> true) {
+      val frame = numbers(100).selectExpr("id", "id - 50 as divisor")
+      val queries = agreeing(frame)(
+        _.where("100 / divisor < 0").limit(20),
+        _.where("divisor <> 0 and 100 / divisor > 3"),
+        _.selectExpr("sum(case when divisor <> 0 then id div divisor end)")
+      )
+      assert(queries.map(nativeWork) == Seq("handed-back", "filter", "aggregate"))
+      frame.cache()
+      val refusing = udf((id: Long) => if (id == 7) throw new IllegalStateException("DIVIDE_BY_ZERO") else true)
+      for (query <- Seq(frame.where("100 / divisor < 0"), frame.selectExpr("sum(id % divisor)"), frame.where(refusing(frame("id")) && frame("id") % 2 === 0))) {
+        assert(Try(query.collect()).failed.get.getMessage.matches("(?s).*(BY_ZERO|EXECUTE_UDF).*"))
+      }
+    }
+  }
+
+  test("a sum that leaves its range is Spark's to decide") {
+    for (ansi <- Seq(false, true)) withConf(spark, Ansi -> ansi) {
+      val frame = numbers(4).selectExpr(s"cast(concat(if(id < 2, '', '-'), '${"9" * 38}') as decimal(38, 0)) as wide", "if(id % 2 = 0, 1, -1) * 9223372036854775807 as long")
+      val queries = agreeing(frame)(_.selectExpr("sum(wide)"), _.selectExpr("sum(long)"))
+      assert(queries.map(nativeWork) == Seq("handed-back", if (ansi) "handed-back" else "aggregate"))
+    }
+  }
+
+  test("groups that outgrow their memory leave in parts, unless that would change a float's bits") {
+    withConf(spark, GroupMemory -> "100k", Ansi -> false) {
+      val Seq(parts, ordered, late) = agreeing(sales)(
+        _.groupBy(expr("id % 9000")).agg(sum("price"), count("shop")),
+        _.selectExpr("id % 9000 as key", "weight").groupBy("key").sum("weight"),
+        _.selectExpr("id % 9000 as key", "int(id) * 60000 as wrapped").groupBy("key").max("wrapped")
+      ): @unchecked
+      assert(nativeWork(parts) == "aggregate" && nativeCount(parts, "numOutputRows") == 36000)
+      assert(Seq(ordered, late).map(nativeWork) == Seq("handed-back", "handed-back"))
+      assert(nativeCount(parts, "peakMemory") > 100000)
+    }
+  }
+
+  test("blocks on disk, on another executor or damaged give the same answers") {
+    def summary(frame: DataFrame) = frame.where("item > 10").groupBy("shop").agg(sum("price"))
+    val expected = of(summary(sales))
+    val frame = sales.persist(StorageLevel.DISK_ONLY)
+    expectWarnings("is damaged")
+    for (_ <- 1 to 2) {
+      val query = summary(frame)
+      assert(of(query) == expected && nativeWork(query) == "aggregate")
+      assert(of(summary(frame.where("item > 0").coalesce(1))) == expected)
+      val cached = sc.getPersistentRDDs.keys.max
+      assert(everywhere(() => Harm.cut.toFilesOf(cached)).sum == 2)
+    }
+  }
+
+  test("a killed task leaves nothing behind, and observe sees every row") {
+    val seen = Observation()
+    val frame = sales.cache()
+    assert(frame.observe(seen, count(lit(1)).as("rows")).where("item = 3").count() == 40 && seen.get("rows") == 40000)
+    val slow = spark.range(0, Long.MaxValue / 4, 1, 1).selectExpr("id % 1000 as key").persist(StorageLevel.DISK_ONLY)
+    withConf(spark, "spark.sql.adaptive.enabled" -> false) {
+      val job = slow.groupBy("key").count().rdd.countAsync()
+      eventually(assert(sc.statusTracker.getExecutorInfos.exists(_.numRunningTasks > 0)))
+      job.cancel()
+    }
+    Seq(frame, slow).foreach(_.unpersist(blocking = true))
+    eventually(assert(held == Held.Nothing))
+  }
+
+  test("a session can turn it off") {
+    withConf(spark, "spark.firesteel.nativeScan" -> false) {
+      assert(agreeing(sales)(_.where("item = 3").groupBy("shop").count(), _.orderBy("weight").limit(3)).map(nativeWork) == Seq("", ""))
+    }
+  }
+}
