@@ -116,7 +116,9 @@ def _compare_tpch() -> None:
     tables = {file.stem: str(file) for file in tpch("1", "parquet").glob("*.parquet")}
     workload = {"tables": tables, "queries": texts, "warmUps": 1, "rounds": 3}
     WORKLOADS.write_text(json.dumps([workload]))
-    ours, stock = (parts[0]["seconds"] for parts in _on_spark({"Firesteel": FIRESTEEL, "Default": {}}).values())
+    ours, stock = (
+        parts[0]["seconds"] for parts in _on_spark({"Firesteel": FIRESTEEL, "Default": {}}).values()
+    )
     gains = [peer / own for peer, own in zip(stock, ours)]
     rows = [
         [f"Q{place + 1}", f"{ours[place] * 1000:.0f}", f"{stock[place] * 1000:.0f}", f"{gain:.2f}x"]

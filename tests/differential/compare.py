@@ -162,7 +162,9 @@ def check_computing(spark, seed, _, counts):
             is_ours = "iresteel:" in str(failure)
             return f"a failure: {str(failure)[:600] if is_ours else condition}", ["failure"]
 
-    expected = [(text, outcome(text)) for text in (table.query() for _ in range(COMPUTING_QUERIES_PER_SEED))]
+    expected = [
+        (text, outcome(text)) for text in (table.query() for _ in range(COMPUTING_QUERIES_PER_SEED))
+    ]
     frame.persist(random.choice(LEVELS))
     differences = []
     for text, (answer, fault) in expected:

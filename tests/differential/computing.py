@@ -181,7 +181,9 @@ class Table:
         where = " and ".join(several(condition, 0, 2)) or "true"
         keys, functions = several(anything, 1, 3), ", ".join(several(function, 1, 5))
         grouped = f"select {', '.join(keys)}, {functions} from t where {where} group by "
-        order = f"{keys[0]} {random.choice(['asc', 'desc'])} nulls {random.choice(['first', 'last'])}"
+        order = (
+            f"{keys[0]} {random.choice(['asc', 'desc'])} nulls {random.choice(['first', 'last'])}"
+        )
         key = random.choice([column_of(name) for names in SORTS.values() for name in names])
         few = f"(select /*+ coalesce(1) */ {key} as key from t where id % 50 = 3) few"
         return random.choice(

@@ -46,7 +46,8 @@ impl Aggregation {
     /// Adds the selected rows, or else, if some are unusual, none of them.
     pub fn add(&mut self, plan: &Aggregate, evaluator: &mut Evaluator) -> Result<bool> {
         let count = evaluator.selection().len();
-        let has_columns = plan.functions.iter().any(|(_, input)| evaluator.program.field_of(*input).is_some());
+        let has_columns =
+            plan.functions.iter().any(|(_, input)| evaluator.program.field_of(*input).is_some());
         let is_whole = plan.keys.is_empty() && has_columns && count == evaluator.batch.rows;
         let statistics = is_whole
             .then(|| Statistics::read(evaluator.batch, evaluator.program.statistics))

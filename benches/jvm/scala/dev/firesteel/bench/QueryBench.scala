@@ -13,7 +13,8 @@ object QueryBench {
 
   def main(args: Array[String]): Unit = {
     val spark = SparkSession.builder().config("spark.sql.shuffle.partitions", "2").getOrCreate()
-    val workloads = new ObjectMapper().registerModule(DefaultScalaModule).readValue(new File(args(0)), classOf[Array[Workload]])
+    val workloads =
+      new ObjectMapper().registerModule(DefaultScalaModule).readValue(new File(args(0)), classOf[Array[Workload]])
     Measure.report("workloads" -> workloads.map(measure(spark, _)))
     spark.stop()
   }
@@ -25,7 +26,8 @@ object QueryBench {
       table.count()
     })
     // They take turns, so that they share any slow spell.
-    val runs = Seq.fill(workload.warmUps + workload.rounds)(workload.queries.map(run(spark, _))).drop(workload.warmUps).transpose
+    val runs =
+      Seq.fill(workload.warmUps + workload.rounds)(workload.queries.map(run(spark, _))).drop(workload.warmUps).transpose
     val figures = Map[String, Any](
       "build" -> build,
       "bytes" -> Measure.cachedBytes(spark.sparkContext),
@@ -44,13 +46,16 @@ object QueryBench {
     val seconds = (System.nanoTime - start) / 1e9
     val cpu = taskNanos.map { case (thread, nanos) => nanos - before.getOrElse(thread, 0L) }.sum / 1e9
     // Comet adds floats in another order.
-    val answer = rows.map(_.toSeq.map { case number: Double => f"$number%.7e"; case other => String.valueOf(other) }.mkString(" "))
+    val answer =
+      rows.map(_.toSeq.map { case number: Double => f"$number%.7e"; case other => String.valueOf(other) }.mkString(" "))
     (answer.sorted.toSeq.hashCode, seconds, cpu)
   }
 
   private def taskNanos: Map[Long, Long] = {
     val threads = ManagementFactory.getThreadMXBean
-    val running = threads.getThreadInfo(threads.getAllThreadIds).filter(info => info != null && info.getThreadName.startsWith("Executor task"))
+    val running = threads
+      .getThreadInfo(threads.getAllThreadIds)
+      .filter(info => info != null && info.getThreadName.startsWith("Executor task"))
     running.map(info => info.getThreadId -> threads.getThreadCpuTime(info.getThreadId)).toMap
   }
 }

@@ -57,12 +57,16 @@ public final class Native {
 
   static native void closeScan(long scan);
 
-  /** Goes on to a batch. Returns the rows that pass, -1 if it is skipped, or -2 if it is unusual. */
-  static native int scanBytes(long scan, byte[] source, int from, int length, int rows, long decodedBytes)
+  /**
+   * Goes on to a batch. Returns the rows that pass, -1 if it is skipped, or -2 if it is unusual.
+   */
+  static native int scanBytes(
+      long scan, byte[] source, int from, int length, int rows, long decodedBytes)
       throws IOException;
 
   /** As {@link #scanBytes}. The scan keeps the block alive until its next batch. */
-  static native int scanBlock(long scan, long store, long lease, long offset, int length, int rows, long decodedBytes)
+  static native int scanBlock(
+      long scan, long store, long lease, long offset, int length, int rows, long decodedBytes)
       throws IOException;
 
   /** Says which rows of an unusual batch pass, with a 1 for each. */

@@ -223,7 +223,9 @@ private[firesteel] object Settings {
     threshold("minTime", "1s", "a time", "The least task time lost for `negative_return` and `should_cache`.")(timeOf)
 
   val MinSize: Setting[Long] =
-    threshold("minSize", "1m", "a size", "The smallest cache for `unread_columns`, `not_native` and `wrong_level`.")(bytesOf)
+    threshold("minSize", "1m", "a size", "The smallest cache for `unread_columns`, `not_native` and `wrong_level`.")(
+      bytesOf
+    )
 
   val LeakCaches: Setting[Int] =
     threshold("leakCaches", "3", "a whole number", "How many caches one line must pile up for `leak`.")(text =>
@@ -231,9 +233,12 @@ private[firesteel] object Settings {
     )
 
   val Repeats: Setting[Int] =
-    threshold("repeats", "3", "a whole number", "How often a result must be computed for `should_cache`, or a query left to Spark for `not_native`.")(text =>
-      Math.toIntExact(countOf(text))
-    )
+    threshold(
+      "repeats",
+      "3",
+      "a whole number",
+      "How often a result must be computed for `should_cache`, or a query left to Spark for `not_native`."
+    )(text => Math.toIntExact(countOf(text)))
 
   val SlowValues: Setting[Long] =
     threshold("slowValues", "10000", "a whole number", "How many values must take the fallback for `slow_class`.")(
@@ -310,7 +315,8 @@ private[firesteel] object Settings {
 
   private def countOf(text: String): Long = text.toLong.ensuring(_ >= 0)
 
-  private def switch(name: String, doc: String): Setting[Boolean] = choice(name, doc, Seq("true" -> true, "false" -> false))
+  private def switch(name: String, doc: String): Setting[Boolean] =
+    choice(name, doc, Seq("true" -> true, "false" -> false))
 
   /** The first option is the default. */
   private def choice[T](name: String, doc: String, options: Seq[(String, T)]): Setting[T] = {

@@ -39,7 +39,11 @@ private[firesteel] final class FrameWriter(out: OutputStream) {
   private def prepend(end: Int, value: Int): Int = {
     val size = ByteWriter.sizeOf(value.toLong)
     // What lies before the varint is not written yet.
-    Platform.putLong(head.bytes, Platform.BYTE_ARRAY_OFFSET.toLong + end - 8, (value.toLong << 1 | 1) << (63 - 7 * size))
+    Platform.putLong(
+      head.bytes,
+      Platform.BYTE_ARRAY_OFFSET.toLong + end - 8,
+      (value.toLong << 1 | 1) << (63 - 7 * size)
+    )
     end - size
   }
 }

@@ -19,7 +19,8 @@ import org.apache.spark.sql.execution.{ColumnarRule, SparkPlan}
     extensions.injectColumnar { _ =>
       new ColumnarRule {
         override def preColumnarTransitions: Rule[SparkPlan] = new ShowToLedger[SparkPlan](_.executing(_))
-        override def postColumnarTransitions: Rule[SparkPlan] = new NativeScans((scan, obstacle) => SqlExtensions.tellLedger(_.declined(scan, obstacle)))
+        override def postColumnarTransitions: Rule[SparkPlan] =
+          new NativeScans((scan, obstacle) => SqlExtensions.tellLedger(_.declined(scan, obstacle)))
       }
     }
     extensions.injectColumnar { _ =>

@@ -50,11 +50,12 @@ private[firesteel] final class FiresteelInstance(
   def reader(in: InputStream, purpose: StreamPurpose): RecordReader =
     new RecordReader(in, purpose, classes(defaultLoader), context.classIds)
 
-  private def shapesUnder(loader: ClassLoader): ShapeLearner = Option(shapes).filter(_._1 eq loader).map(_._2).getOrElse {
-    val learner = new ShapeLearner
-    shapes = (loader, learner)
-    learner
-  }
+  private def shapesUnder(loader: ClassLoader): ShapeLearner =
+    Option(shapes).filter(_._1 eq loader).map(_._2).getOrElse {
+      val learner = new ShapeLearner
+      shapes = (loader, learner)
+      learner
+    }
 
   private def readOne[T: ClassTag](bytes: ByteBuffer, loader: Option[ClassLoader]): T =
     new RecordReader(new BufferInput(bytes.duplicate()), StreamPurpose.Value, classes(loader), context.classIds)

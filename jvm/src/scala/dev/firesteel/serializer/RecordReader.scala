@@ -23,12 +23,15 @@ private[firesteel] final class RecordReader(
     classIds: Option[ShuffleClassIds]
 ) extends DeserializationStream {
 
-  private[this] val frames = new FrameReader(in, purpose match {
-    case StreamPurpose.Value => in.available() + 8
-    // Its batches are decoded where they lie, so only their heads need copying.
-    case StreamPurpose.Block => 1 << 10
-    case StreamPurpose.Stream => 8 << 10
-  })
+  private[this] val frames = new FrameReader(
+    in,
+    purpose match {
+      case StreamPurpose.Value => in.available() + 8
+      // Its batches are decoded where they lie, so only their heads need copying.
+      case StreamPurpose.Block => 1 << 10
+      case StreamPurpose.Stream => 8 << 10
+    }
+  )
   private[this] val context = new ReadContext(classes)
   private[this] val rows = new RowSource(context, frames.head, classIds)
   private[this] var columns: ColumnReader = _
@@ -178,7 +181,12 @@ private[firesteel] final class RecordReader(
     val records = frames.head.count()
     if (columns == null || !frames.head.skipIfSized(columns.schema))
       columns = new ColumnReader(context, frames.head.sized())
-    columns.load(frames.batch, records, frames.has(Frame.Paired), LinkedRecords.read(frames.head, frames.has(Frame.Linked)))
+    columns.load(
+      frames.batch,
+      records,
+      frames.has(Frame.Paired),
+      LinkedRecords.read(frames.head, frames.has(Frame.Linked))
+    )
     expected += records
     if (records == 0) context.detached.clear()
   }

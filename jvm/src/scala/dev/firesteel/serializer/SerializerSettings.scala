@@ -21,6 +21,11 @@ private[firesteel] final case class SerializerSettings(
 private[firesteel] object SerializerSettings {
   def apply(conf: SparkConf): SerializerSettings = {
     NativeLibrary.load(conf)
-    SerializerSettings(Settings.CompressionMode(conf), Settings.ObjectPath(conf), Settings.FusedWriter(conf), KryoFallback.settingsOf(conf))
+    SerializerSettings(
+      Settings.CompressionMode(conf),
+      Settings.ObjectPath(conf),
+      Settings.FusedWriter(conf),
+      KryoFallback.settingsOf(conf)
+    )
   }
 }

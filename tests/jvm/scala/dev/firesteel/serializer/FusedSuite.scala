@@ -10,7 +10,17 @@ import dev.firesteel.serializer.rows.ShuffleClassIds
 import org.apache.spark.SparkConf
 
 private object FusedSuite {
-  final case class Every(flag: Boolean, byte: Byte, short: Short, char: Char, int: Int, long: Long, float: Float, double: Double, text: String)
+  final case class Every(
+      flag: Boolean,
+      byte: Byte,
+      short: Short,
+      char: Char,
+      int: Int,
+      long: Long,
+      float: Float,
+      double: Double,
+      text: String
+  )
 }
 
 /** Long streams, whose records are written by code generated for their whole shape. */
@@ -24,7 +34,8 @@ class FusedSuite extends RoundTrips {
     val context = SerializerContext(Some(new ShuffleClassIds.OnDriver), new FallbackCounts)
     val shuffling = SerializerSettings(new SparkConf(false)).newInstance(None, context)
     val (inBlock, flushed) = (new ByteArrayOutputStream, StreamRig.shuffleBuffer())
-    val (block, shuffle) = (instanceWith().writer(inBlock, StreamPurpose.Block), shuffling.writer(flushed, StreamPurpose.Stream))
+    val (block, shuffle) =
+      (instanceWith().writer(inBlock, StreamPurpose.Block), shuffling.writer(flushed, StreamPurpose.Stream))
     block.writeAll(records.iterator).close()
     records.foreach(shuffle.writeKey[Any](7).writeValue(_).flush())
     assert(block.isFused && shuffle.isFused)
@@ -35,13 +46,30 @@ class FusedSuite extends RoundTrips {
   test("each kind of field and collection comes back") {
     val generator = new Generator(3)
     val shapes = Seq[Int => Any](
-      n => Every(n % 2 == 0, n.toByte, (-n).toShort, (65535 - n).toChar, -n, n.toLong << 40, n / 3f, -n / 7.0, Seq(null, "a", "\u7528")(n % 3)),
+      n =>
+        Every(
+          n % 2 == 0,
+          n.toByte,
+          (-n).toShort,
+          (65535 - n).toChar,
+          -n,
+          n.toLong << 40,
+          n / 3f,
+          -n / 7.0,
+          Seq(null, "a", "\u7528")(n % 3)
+        ),
       _ => generator.order(),
       _ => generator.reading(),
       n => Seq[Any](null, n, "text", (n, 0.5), None, 'c', BigInt(n).bigInteger)(n % 7),
-      n => (Vector.fill(n % 4)(List.fill(n % 3)(n)), mutable.Map(n -> Some(n)), new java.util.ArrayList(java.util.Arrays.asList("a", null)))
+      n =>
+        (
+          Vector.fill(n % 4)(List.fill(n % 3)(n)),
+          mutable.Map(n -> Some(n)),
+          new java.util.ArrayList(java.util.Arrays.asList("a", null))
+        )
     )
-    for (shape <- shapes; records = Vector.tabulate(Count)(shape); copies <- roundTrips(records)) assert(copies == records)
+    for (shape <- shapes; records = Vector.tabulate(Count)(shape); copies <- roundTrips(records))
+      assert(copies == records)
   }
 
   test("records that do not fit the shape take the general path among those that do") {
@@ -56,7 +84,10 @@ class FusedSuite extends RoundTrips {
         case _ => (array, if (n % 2 == 0) Array(n) else node)
       }
     }
-    for (copies <- roundTrips(Vector.tabulate(Count)(record)); ((first: Array[Int], second: AnyRef), n) <- copies.zipWithIndex) {
+    for (
+      copies <- roundTrips(Vector.tabulate(Count)(record));
+      ((first: Array[Int], second: AnyRef), n) <- copies.zipWithIndex
+    ) {
       assert((first eq second) == (n % 100 == 96) && (first(0) == n || n % 100 == 98))
       Some(second).collect { case node: Node => assert(node.label == n && (node.next eq node) == (n % 100 == 97)) }
     }
@@ -72,7 +103,8 @@ class FusedSuite extends RoundTrips {
   }
 
   test("a setting turns it off") {
-    val writer = instanceWith("spark.firesteel.fusedWriter" -> "false").writer(new ByteArrayOutputStream, StreamPurpose.Block)
+    val writer =
+      instanceWith("spark.firesteel.fusedWriter" -> "false").writer(new ByteArrayOutputStream, StreamPurpose.Block)
     writer.writeAll(Iterator.range(0, Count))
     assert(!writer.isFused)
   }

@@ -1,9 +1,9 @@
 package dev.firesteel.sql
 
 import dev.firesteel.sql.plan.{FileVectors, FiresteelCacheSerializer, NativeAggregateExec, NativeScanExec}
-import org.apache.spark.sql.execution.{ColumnarToRowExec, SparkPlan}
 import org.apache.spark.sql.execution.adaptive.AdaptiveSparkPlanHelper
 import org.apache.spark.sql.execution.columnar.InMemoryTableScanExec
+import org.apache.spark.sql.execution.{ColumnarToRowExec, SparkPlan}
 import org.apache.spark.sql.{DataFrame, Row, SparkSession}
 import org.apache.spark.storage.StorageLevel
 import org.scalatest.Assertions._
@@ -27,7 +27,9 @@ object Answers extends AdaptiveSparkPlanHelper {
   }
 
   def nativeIn(frame: DataFrame): Seq[SparkPlan] =
-    collectWithSubqueries(frame.queryExecution.executedPlan) { case step @ (_: NativeScanExec | _: NativeAggregateExec) => step }
+    collectWithSubqueries(frame.queryExecution.executedPlan) {
+      case step @ (_: NativeScanExec | _: NativeAggregateExec) => step
+    }
 
   def nativeCount(frame: DataFrame, metric: String): Long = nativeIn(frame).map(_.metrics(metric).value).sum
 
@@ -36,7 +38,9 @@ object Answers extends AdaptiveSparkPlanHelper {
     .flatMap { step =>
       val kinds = step match {
         case scan: NativeScanExec =>
-          scan.conditions.take(1).map(_ => "filter") ++ scan.narrowing.map(by => if (by.description.startsWith("first")) "top" else "join")
+          scan.conditions.take(1).map(_ => "filter") ++ scan.narrowing.map(by =>
+            if (by.description.startsWith("first")) "top" else "join"
+          )
         case _ => Seq("aggregate")
       }
       if (step.metrics("handedBack").value > 0) Seq("handed-back") else kinds

@@ -33,7 +33,10 @@ class DamagedBatchesSuite extends RoundTrips {
 
   /** None for a clear error. */
   private def rowsOf(bytes: Array[Byte], types: Seq[DataType]): Option[Vector[InternalRow]] =
-    try Some(new CachedBatchReader(ScanProgram.reading(types, types.indices), batchesOf(bytes)).rows.map(_.copy()).toVector)
+    try
+      Some(
+        new CachedBatchReader(ScanProgram.reading(types, types.indices), batchesOf(bytes)).rows.map(_.copy()).toVector
+      )
     catch { case _: IOException => None }
 
   private def eachBlock(check: (Seq[DataType], Vector[InternalRow], Mutations) => Unit): Unit = Seeds.each(40) { seed =>

@@ -28,10 +28,13 @@ class NativeScanSuite extends ClusterSuite {
     )
 
   /** In one partition, though not as far as the planner knows. It would leave out the partial half of an aggregate. */
-  private def numbers(count: Int) = spark.createDataFrame(sc.parallelize(0L until count.toLong, 1).map(Tuple1(_))).toDF("id")
+  private def numbers(count: Int) =
+    spark.createDataFrame(sc.parallelize(0L until count.toLong, 1).map(Tuple1(_))).toDF("id")
 
   /** Returns each query, run on the cache. */
-  private def agreeing(frame: DataFrame, level: StorageLevel = StorageLevel.MEMORY_AND_DISK)(queries: (DataFrame => DataFrame)*): Seq[DataFrame] = {
+  private def agreeing(frame: DataFrame, level: StorageLevel = StorageLevel.MEMORY_AND_DISK)(
+      queries: (DataFrame => DataFrame)*
+  ): Seq[DataFrame] = {
     val expected = queries.map(query => of(query(frame)))
     frame.persist(level)
     val cached = queries.map(_(frame))
@@ -45,7 +48,9 @@ class NativeScanSuite extends ClusterSuite {
       _.where("address.zip + 1 > item and shop like 'sh_p1%' and id < 9000"),
       _.where("shop rlike '1$' and item = 7").select("id")
     ): @unchecked
-    def filtersIn(query: DataFrame) = collect(query.queryExecution.executedPlan) { case step if step.nodeName == "Filter" => step.toString }
+    def filtersIn(query: DataFrame) = collect(query.queryExecution.executedPlan) {
+      case step if step.nodeName == "Filter" => step.toString
+    }
     assert(filtersIn(whole).isEmpty && filtersIn(part).size == 1 && Seq(whole, part).forall(nativeWork(_) == "filter"))
     assert(nativeCount(whole, "skippedBatches") == 3)
     assert(nativeCount(whole, "skippedRows") + nativeCount(whole, "numOutputRows") == 40000)
@@ -58,7 +63,12 @@ class NativeScanSuite extends ClusterSuite {
         _.groupBy().count(),
         _.where("item < 500").groupBy("shop").agg("price" -> "avg", "weight" -> "sum", "weight" -> "stddev"),
         _.select("shop", "item").distinct(),
-        _.selectExpr("max(shop)", "count_if(item > 5)", "sum(price * price) filter (where id > 9)", "bool_and(id >= 0)"),
+        _.selectExpr(
+          "max(shop)",
+          "count_if(item > 5)",
+          "sum(price * price) filter (where id > 9)",
+          "bool_and(id >= 0)"
+        ),
         _.describe()
       )
       assert(queries.init.map(nativeWork) == Seq.fill(4)("aggregate"))
@@ -85,7 +95,9 @@ class NativeScanSuite extends ClusterSuite {
       _.join(broadcast(small), "item").groupBy("name").count()
     )
     assert(queries.map(nativeWork) == Seq("top", "filter top", "filter join"))
-    assert(queries.map(nativeCount(_, "numOutputRows")).zip(Seq(100, 4000, 400)).forall { case (rows, most) => rows <= most })
+    assert(
+      queries.map(nativeCount(_, "numOutputRows")).zip(Seq(100, 4000, 400)).forall { case (rows, most) => rows <= most }
+    )
   }
 
   test("a row fails only if Spark would have come to it") {
@@ -99,7 +111,13 @@ class NativeScanSuite extends ClusterSuite {
       assert(queries.map(nativeWork) == Seq("handed-back", "filter", "aggregate"))
       frame.cache()
       val refusing = udf((id: Long) => if (id == 7) throw new IllegalStateException("DIVIDE_BY_ZERO") else true)
-      for (query <- Seq(frame.where("100 / divisor < 0"), frame.selectExpr("sum(id % divisor)"), frame.where(refusing(frame("id")) && frame("id") % 2 === 0))) {
+      for (
+        query <- Seq(
+          frame.where("100 / divisor < 0"),
+          frame.selectExpr("sum(id % divisor)"),
+          frame.where(refusing(frame("id")) && frame("id") % 2 === 0)
+        )
+      ) {
         assert(Try(query.collect()).failed.get.getMessage.matches("(?s).*(BY_ZERO|EXECUTE_UDF).*"))
       }
     }
@@ -107,7 +125,10 @@ class NativeScanSuite extends ClusterSuite {
 
   test("a sum that leaves its range is Spark's to decide") {
     for (ansi <- Seq(false, true)) withConf(spark, Ansi -> ansi) {
-      val frame = numbers(4).selectExpr(s"cast(concat(if(id < 2, '', '-'), '${"9" * 38}') as decimal(38, 0)) as wide", "if(id % 2 = 0, 1, -1) * 9223372036854775807 as long")
+      val frame = numbers(4).selectExpr(
+        s"cast(concat(if(id < 2, '', '-'), '${"9" * 38}') as decimal(38, 0)) as wide",
+        "if(id % 2 = 0, 1, -1) * 9223372036854775807 as long"
+      )
       val queries = agreeing(frame)(_.selectExpr("sum(wide)"), _.selectExpr("sum(long)"))
       assert(queries.map(nativeWork) == Seq("handed-back", if (ansi) "handed-back" else "aggregate"))
     }
@@ -156,7 +177,10 @@ class NativeScanSuite extends ClusterSuite {
 
   test("a session can turn it off") {
     withConf(spark, "spark.firesteel.nativeScan" -> false) {
-      assert(agreeing(sales)(_.where("item = 3").groupBy("shop").count(), _.orderBy("weight").limit(3)).map(nativeWork) == Seq("", ""))
+      assert(
+        agreeing(sales)(_.where("item = 3").groupBy("shop").count(), _.orderBy("weight").limit(3))
+          .map(nativeWork) == Seq("", "")
+      )
     }
   }
 }

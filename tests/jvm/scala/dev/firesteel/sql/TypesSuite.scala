@@ -65,9 +65,10 @@ class TypesSuite extends SparkSuite with BeforeAndAfterAll {
       val batches = Seq("id = 5" -> 1, "id in (1, 99)" -> 2, "d > 44.5" -> 1, "s < 'Customer#120'" -> 2) ++
         Seq("s like 'Customer#13%'" -> 1, "n is null" -> 1, "id < 10 or d >= 45" -> 2, "id % 50 = 0" -> 10)
       // Spark's scan counts the rows of whole batches.
-      for ((condition, expected) <- batches; isNative <- Seq(true, false)) withConf(spark, "spark.firesteel.nativeScan" -> isNative) {
-        assert(scanned(frame.where(condition)) == expected * 10, condition)
-      }
+      for ((condition, expected) <- batches; isNative <- Seq(true, false))
+        withConf(spark, "spark.firesteel.nativeScan" -> isNative) {
+          assert(scanned(frame.where(condition)) == expected * 10, condition)
+        }
       val rows = Seq("id = 5" -> 1, "id in (1, 7, 99)" -> 3, "d > 47" -> 5, "id >= 12 and 15 > id" -> 3) ++
         Seq("s like '%7'" -> 10, "s like '%#14%' and n < 43" -> 3, "s like '%0Cu%'" -> 0, "s = 'Customer#131'" -> 1)
       for ((condition, expected) <- rows) {

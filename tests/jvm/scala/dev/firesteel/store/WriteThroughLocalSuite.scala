@@ -15,16 +15,20 @@ class WriteThroughLocalSuite extends SparkSuite {
       val (records, computations) = Data.counted(readings(sc))
       records.persist(MEMORY_ONLY_SER)
       computed.set(0)
-      val slow = records.map { record =>
-        if (computed.get < Records) Thread.sleep(50)
-        record
-      }.collectAsync()
+      val slow = records
+        .map { record =>
+          if (computed.get < Records) Thread.sleep(50)
+          record
+        }
+        .collectAsync()
       eventually(assert(computed.get > 0))
       assert(records.collect().toSeq == Await.result(slow, 30.seconds) && computations() == 1)
     }
   }
 
   test("a setting turns it off") {
-    withSpark("local[1]", "spark.firesteel.writeThrough" -> "false")(sc => assert(!overlaps(readings(sc).persist(MEMORY_ONLY_SER))))
+    withSpark("local[1]", "spark.firesteel.writeThrough" -> "false")(sc =>
+      assert(!overlaps(readings(sc).persist(MEMORY_ONLY_SER)))
+    )
   }
 }

@@ -34,7 +34,9 @@ private object WriteThroughSuite {
 
   /** Never the same twice, so a second computation would show. */
   def readings(sc: SparkContext, count: Int = Records): RDD[Reading] =
-    generate(sc, count)(() => index => Reading(Random.nextLong(), List("a", s"tag$index"), Some(index).filter(_ % 3 == 0)))
+    generate(sc, count)(() =>
+      index => Reading(Random.nextLong(), List("a", s"tag$index"), Some(index).filter(_ % 3 == 0))
+    )
 
   /** Whether the reader gets its first record before the last is computed. */
   def overlaps(records: RDD[_]): Boolean =
@@ -88,7 +90,8 @@ class WriteThroughSuite extends ClusterSuite {
       }
     }
     def numberOf(extra: Any) = Some(extra).collect { case counter: Counter => counter.number }.getOrElse(extra)
-    val seen = twice(late)(_.glom().flatMap(_.map(record => (record.number, record.extra.map(numberOf(_)).get))).collect().toSeq)
+    val seen =
+      twice(late)(_.glom().flatMap(_.map(record => (record.number, record.extra.map(numberOf(_)).get))).collect().toSeq)
     assert(seen.collect { case (_, number) => number } == (0 until Records))
   }
 
@@ -107,7 +110,8 @@ class WriteThroughSuite extends ClusterSuite {
   }
 
   test("a failure of the source fails the task, even past what it reads or if it is caught") {
-    val failing = generate(sc)(() => index => if (index == 9000) throw new IllegalStateException("no such record") else index)
+    val failing =
+      generate(sc)(() => index => if (index == 9000) throw new IllegalStateException("no such record") else index)
     failing.persist(MEMORY_ONLY_SER)
     val swallowing = failing.mapPartitions(part => Iterator(scala.util.Try(part.size).isSuccess))
     for (job <- Seq(() => failing.count(), () => failing.take(1), () => swallowing.collect())) {
@@ -136,7 +140,9 @@ class WriteThroughSuite extends ClusterSuite {
 
   test("a task that reads its block twice, or on another thread, computes it once") {
     val (records, computations) = Data.counted(readings(sc))
-    assert(records.persist(MEMORY_ONLY_SER).zip(records).filter { case (one, other) => one == other }.count() == Records)
+    assert(
+      records.persist(MEMORY_ONLY_SER).zip(records).filter { case (one, other) => one == other }.count() == Records
+    )
     val (lines, piped) = Data.counted(readings(sc).map(_.number.toString))
     assert(lines.persist(MEMORY_ONLY_SER).pipe("cat").collect().toSeq == lines.collect().toSeq)
     assert(computations() == 1 && piped() == 1)

@@ -96,7 +96,8 @@ private[firesteel] final class CacheEntry(val id: Long, val origin: CacheOrigin,
   }
 
   def recordObstacle(what: String): Unit =
-    if (obstacles.size < CacheEntry.NamedCauses || obstacles.contains(what)) obstacles += what -> (obstacles.getOrElse(what, 0) + 1)
+    if (obstacles.size < CacheEntry.NamedCauses || obstacles.contains(what))
+      obstacles += what -> (obstacles.getOrElse(what, 0) + 1)
 
   private def hit = CacheCounts(hits = 1, avoidedNanos = computeNanos / math.max(builds, 1))
 

@@ -16,14 +16,7 @@ import dev.firesteel.ffi.{
   TagColumn
 }
 import dev.firesteel.format.ByteWriter
-import dev.firesteel.serializer.core.{
-  ArrayKind,
-  Lane,
-  LaneSink,
-  StringBytes,
-  TypeSerializer,
-  WriteContext
-}
+import dev.firesteel.serializer.core.{ArrayKind, Lane, LaneSink, StringBytes, TypeSerializer, WriteContext}
 import dev.firesteel.serializer.types.BuiltinSerializers
 
 /** The columns behind a serializer's lanes, and the meaning of their tags. */

@@ -18,7 +18,8 @@ private[firesteel] object Lane {
   case object Objects extends Kind
 
   /** About the bytes that an object takes in columns, without its text and the objects in it. */
-  def widthOf(lanes: Array[Lane]): Int = 4 + lanes.map(lane => if (lane.kind == Longs || lane.kind == Doubles) 8 else 4).sum
+  def widthOf(lanes: Array[Lane]): Int =
+    4 + lanes.map(lane => if (lane.kind == Longs || lane.kind == Doubles) 8 else 4).sum
 
   /** The type that a lane's values travel as. */
   def carrierOf(kind: Kind): Class[_] = kind match {

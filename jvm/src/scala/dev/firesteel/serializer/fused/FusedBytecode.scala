@@ -21,7 +21,12 @@ private final class FusedBytecode(root: Place, sink: Class[_]) {
   private val writer = new ClassWriter(ClassWriter.COMPUTE_FRAMES)
 
   /** The fields that each place has, in the order of the constructor's arrays. */
-  private val parts = Seq[(String, Class[_])]("class" -> classOf[Class[_]], "serializer" -> classOf[TypeSerializer], "sink" -> sink, "tag" -> classOf[Int])
+  private val parts = Seq[(String, Class[_])](
+    "class" -> classOf[Class[_]],
+    "serializer" -> classOf[TypeSerializer],
+    "sink" -> sink,
+    "tag" -> classOf[Int]
+  )
 
   def build(constructor: MethodType): Array[Byte] = {
     writer.visit(V1_8, ACC_PUBLIC | ACC_FINAL | ACC_SUPER, Name, null, Base, null)
@@ -42,7 +47,8 @@ private final class FusedBytecode(root: Place, sink: Class[_]) {
   }
 
   private final class Code(name: String, signature: MethodType) {
-    private val method: MethodVisitor = writer.visitMethod(ACC_PUBLIC, name, signature.toMethodDescriptorString, null, null)
+    private val method: MethodVisitor =
+      writer.visitMethod(ACC_PUBLIC, name, signature.toMethodDescriptorString, null, null)
 
     /** A method that gives a boolean gives true, unless its body has returned. */
     def define(body: Code => Unit): Unit = {
@@ -53,7 +59,13 @@ private final class FusedBytecode(root: Place, sink: Class[_]) {
 
     def construct(): Unit = {
       load(0, 1)
-      method.visitMethodInsn(INVOKESPECIAL, Base, "<init>", methodType(Void.TYPE, classOf[WriteContext]).toMethodDescriptorString, false)
+      method.visitMethodInsn(
+        INVOKESPECIAL,
+        Base,
+        "<init>",
+        methodType(Void.TYPE, classOf[WriteContext]).toMethodDescriptorString,
+        false
+      )
       for (place <- root.withDescendants; ((part, cls), argument) <- parts.zipWithIndex) {
         writer.visitField(ACC_PRIVATE | ACC_FINAL, part + place.number, Type.getDescriptor(cls), null, null)
         load(0, 2 + argument)
@@ -241,7 +253,13 @@ private final class FusedBytecode(root: Place, sink: Class[_]) {
       method.visitMethodInsn(INVOKEVIRTUAL, Name, callee, calleeSignature.toMethodDescriptorString, false)
 
     private def call(owner: Class[_], callee: String, calleeSignature: MethodType): Unit =
-      method.visitMethodInsn(INVOKEVIRTUAL, Type.getInternalName(owner), callee, calleeSignature.toMethodDescriptorString, false)
+      method.visitMethodInsn(
+        INVOKEVIRTUAL,
+        Type.getInternalName(owner),
+        callee,
+        calleeSignature.toMethodDescriptorString,
+        false
+      )
   }
 }
 

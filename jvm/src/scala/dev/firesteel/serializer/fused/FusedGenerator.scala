@@ -78,7 +78,12 @@ private[fused] object FusedGenerator {
   }
 
   private def define(plan: Place, sink: Class[_]): Constructor[_] = {
-    val parts = Array[Class[_]](classOf[Array[Class[_]]], classOf[Array[TypeSerializer]], classOf[Array[LaneSink]], classOf[Array[Int]])
+    val parts = Array[Class[_]](
+      classOf[Array[Class[_]]],
+      classOf[Array[TypeSerializer]],
+      classOf[Array[LaneSink]],
+      classOf[Array[Int]]
+    )
     val bytecode = new FusedBytecode(plan, sink).build(methodType(Void.TYPE, classOf[WriteContext], parts: _*))
     new GeneratedClassLoader(Collections.emptyList()).define(bytecode).getConstructors.head
   }

@@ -39,6 +39,6 @@ private[firesteel] final class FusedPath(private var learner: Option[ShapeLearne
   }
 }
 
-private object FusedPath {
+private[fused] object FusedPath {
   private final val FreeMisses = 512
 }

@@ -6,7 +6,11 @@ import dev.firesteel.ffi.Jdk
 import dev.firesteel.serializer.core.{Anatomy, CollectionSerializer, Lane, ObjectSink, StreamClasses, TypeSerializer}
 
 /** A class at one place in the records, and for each of its lanes the shapes of the objects that were met there. */
-private[firesteel] final case class RecordShape(cls: Class[_], serializer: TypeSerializer, lanes: Vector[Vector[RecordShape]]) {
+private[firesteel] final case class RecordShape(
+    cls: Class[_],
+    serializer: TypeSerializer,
+    lanes: Vector[Vector[RecordShape]]
+) {
 
   /** Parents come before their children. */
   def withDescendants: Vector[RecordShape] = this +: lanes.flatten.flatMap(_.withDescendants)
@@ -39,11 +43,14 @@ private[firesteel] object RecordShape {
       else {
         val (same, others) = known.partition(_.cls eq value.getClass)
         val before = same.headOption.getOrElse(of(value.getClass, classes.serializerFor(value.getClass)))
-        Some(before).filter(_ => depth < MaxDepth && others.size < MaxVariants).flatMap(visit(_, value, depth + 1)).map {
-          case unchanged if same.exists(_ eq unchanged) => parent
-          // In a fixed order, so that tasks which meet the same classes share their generated code.
-          case grown => parent.copy(lanes = parent.lanes.updated(lane, (others :+ grown).sortBy(_.cls.getName)))
-        }
+        Some(before)
+          .filter(_ => depth < MaxDepth && others.size < MaxVariants)
+          .flatMap(visit(_, value, depth + 1))
+          .map {
+            case unchanged if same.exists(_ eq unchanged) => parent
+            // In a fixed order, so that tasks which meet the same classes share their generated code.
+            case grown => parent.copy(lanes = parent.lanes.updated(lane, (others :+ grown).sortBy(_.cls.getName)))
+          }
       }
     }
 
@@ -60,7 +67,10 @@ private[firesteel] object RecordShape {
           Some(lanes.map(lane => lane -> Jdk.getObject(value, fields(lane).offset)))
         case (collection: CollectionSerializer, _) if collection.sizeOf(value) <= FusedWriter.MaxItems =>
           val items = ArrayBuffer.empty[(Int, AnyRef)]
-          collection.putItems(new ObjectSink { override def putObject(lane: Int, item: AnyRef) = items += lane -> item }, value)
+          collection.putItems(
+            new ObjectSink { override def putObject(lane: Int, item: AnyRef) = items += lane -> item },
+            value
+          )
           Some(items.take(MaxObjects))
         case _ => None
       }

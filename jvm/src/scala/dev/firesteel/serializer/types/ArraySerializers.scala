@@ -20,7 +20,12 @@ import dev.firesteel.serializer.core.{
 
 /** The count is the array's length (0 for bytes, whose blob has its own), or ~n for detached n. */
 private[firesteel] final class PrimitiveArraySerializer(id: Descriptor, kind: ArrayKind)
-    extends TypeSerializer(id, ReferenceTracking.Identity, Lane.of(Lane.Counts, kind.laneKind), Anatomy.Leaf(frozen = false)) {
+    extends TypeSerializer(
+      id,
+      ReferenceTracking.Identity,
+      Lane.of(Lane.Counts, kind.laneKind),
+      Anatomy.Leaf(frozen = false)
+    ) {
 
   override def isPlain(context: WriteContext, array: AnyRef): Boolean =
     kind.lengthOf(array).toLong * kind.elementBytes < ArrayKind.DetachedBytes

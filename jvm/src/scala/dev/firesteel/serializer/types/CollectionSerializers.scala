@@ -131,7 +131,7 @@ private[firesteel] object CollectionSerializers {
     private def isMap = lanes.length == 3
   }
 
-  abstract class ScalaItems[B <: AnyRef](id: Descriptor, watched: ReferenceTracking)
+  private[types] abstract class ScalaItems[B <: AnyRef](id: Descriptor, watched: ReferenceTracking)
       extends Filled[B](id, watched, itemLanes) {
     override def sizeOf(collection: AnyRef): Int = collection.asInstanceOf[Iterable[_]].size
 
@@ -146,7 +146,7 @@ private[firesteel] object CollectionSerializers {
     }
   }
 
-  abstract class ScalaEntries[B <: AnyRef](id: Descriptor, watched: ReferenceTracking)
+  private[types] abstract class ScalaEntries[B <: AnyRef](id: Descriptor, watched: ReferenceTracking)
       extends Filled[B](id, watched, entryLanes) {
     override def sizeOf(map: AnyRef): Int = map.asInstanceOf[Iterable[_]].size
 

@@ -31,10 +31,19 @@ private[serializer] object FieldCode {
   }
 
   private def storedAs(field: Anatomy.Field): Class[_] =
-    if (field.carrier == classOf[Char]) classOf[Short] else if (field.carrier.isPrimitive) field.carrier else classOf[AnyRef]
+    if (field.carrier == classOf[Char]) classOf[Short]
+    else if (field.carrier.isPrimitive) field.carrier
+    else classOf[AnyRef]
 
-  private def access(method: MethodVisitor, field: Anatomy.Field, verb: String, result: Class[_], values: List[Class[_]]): Unit = {
-    val owner = if (field.carrier.isPrimitive) Type.getInternalName(classOf[Platform]) else Type.getInternalName(classOf[Jdk])
+  private def access(
+      method: MethodVisitor,
+      field: Anatomy.Field,
+      verb: String,
+      result: Class[_],
+      values: List[Class[_]]
+  ): Unit = {
+    val owner =
+      if (field.carrier.isPrimitive) Type.getInternalName(classOf[Platform]) else Type.getInternalName(classOf[Jdk])
     val signature = methodType(result, classOf[AnyRef], classOf[Long] :: values: _*).toMethodDescriptorString
     method.visitMethodInsn(INVOKESTATIC, owner, verb + storedAs(field).getSimpleName.capitalize, signature, false)
   }

@@ -40,7 +40,15 @@ private[firesteel] object FieldSerializers {
       WideSerializers.filled(descriptor, tracking, lanes(fields), fields, create)
     } else {
       val types = fields.map(_.getType)
-      SerializerGenerator.filled(descriptor, tracking, lanes(fields), anatomyOf(cls, fields), cls, types, Constructors.forFields(cls))
+      SerializerGenerator.filled(
+        descriptor,
+        tracking,
+        lanes(fields),
+        anatomyOf(cls, fields),
+        cls,
+        types,
+        Constructors.forFields(cls)
+      )
     }
   }
 
@@ -73,7 +81,8 @@ private[firesteel] object FieldSerializers {
       Anatomy.Field(Jdk.offsetOf(field), if (isObject) classOf[AnyRef] else field.getType)
     }
     // A copy would lack what a transient field or a lazy value holds.
-    val isWhole = lineage(cls).flatMap(instanceFields).forall(field => Modifier.isFinal(field.getModifiers) && !isTransient(field))
+    val isWhole =
+      lineage(cls).flatMap(instanceFields).forall(field => Modifier.isFinal(field.getModifiers) && !isTransient(field))
     Anatomy.Fields(fields.toVector.map(placeOf), frozen = isWhole && isValue(cls, fields))
   }
 

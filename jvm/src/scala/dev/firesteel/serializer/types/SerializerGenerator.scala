@@ -59,7 +59,8 @@ private[firesteel] object SerializerGenerator {
     for (((field, lane), index) <- anatomy.fields.zip(lanes).zipWithIndex) {
       code.load(Created)
       FieldCode.write(code.method, field) {
-        if (fieldTypes(index) == field.carrier) code.get(lane, index) else code.checked(fieldTypes(index))(code.get(lane, index))
+        if (fieldTypes(index) == field.carrier) code.get(lane, index)
+        else code.checked(fieldTypes(index))(code.get(lane, index))
       }
     }
     code.load(Created)
@@ -82,7 +83,8 @@ private[firesteel] object SerializerGenerator {
   private val Obj: Class[_] = classOf[AnyRef]
   private val Objects: Class[_] = classOf[Array[AnyRef]]
   private val Name = "dev/firesteel/generated/FieldSerializer"
-  private val Constructor = methodType(Void.TYPE, classOf[Descriptor], classOf[ReferenceTracking], classOf[Array[Lane]], classOf[Anatomy])
+  private val Constructor =
+    methodType(Void.TYPE, classOf[Descriptor], classOf[ReferenceTracking], classOf[Array[Lane]], classOf[Anatomy])
 
   /** Past this the loop would be too long for the JIT to compile. */
   private final val MaxBulkLanes = 200
@@ -97,7 +99,14 @@ private[firesteel] object SerializerGenerator {
 
   private def carrier(lane: Lane): Class[_] = Lane.carrierOf(lane.kind)
 
-  private def generate(id: Descriptor, tracking: ReferenceTracking, lanes: Array[Lane], anatomy: Anatomy, cls: Option[Class[_]], getters: Seq[MethodHandle])(
+  private def generate(
+      id: Descriptor,
+      tracking: ReferenceTracking,
+      lanes: Array[Lane],
+      anatomy: Anatomy,
+      cls: Option[Class[_]],
+      getters: Seq[MethodHandle]
+  )(
       read: Code => Unit
   ): TypeSerializer = {
     val writer = new ClassWriter(ClassWriter.COMPUTE_FRAMES)
@@ -166,7 +175,11 @@ private[firesteel] object SerializerGenerator {
   private def suffix(lane: Lane) = carrier(lane).getSimpleName.capitalize
 
   /** The body of one method, whose first argument is the sink or source. */
-  private final class Code(val method: MethodVisitor, constants: java.util.List[(AnyRef, Class[_])], val inBulk: Boolean) {
+  private final class Code(
+      val method: MethodVisitor,
+      constants: java.util.List[(AnyRef, Class[_])],
+      val inBulk: Boolean
+  ) {
     def load(slots: Int*): Unit = slots.foreach(method.visitVarInsn(ALOAD, _))
 
     def push(value: Int): Unit = method.visitIntInsn(SIPUSH, value)

@@ -37,7 +37,8 @@ private[firesteel] object ValueSerializers {
     final override def write(sink: LaneSink, value: AnyRef): Unit = put(sink, value.asInstanceOf[T])
   }
 
-  final class StringSerializer(id: Descriptor) extends TypeSerializer(id, ReferenceTracking.Leaf, Lane.of(Strings), Frozen) {
+  final class StringSerializer(id: Descriptor)
+      extends TypeSerializer(id, ReferenceTracking.Leaf, Lane.of(Strings), Frozen) {
     override def write(sink: LaneSink, value: AnyRef): Unit = sink.putString(0, value.asInstanceOf[String])
     override def read(source: LaneSource): AnyRef = source.getString(0)
     override def readMany(source: BulkLaneSource, count: Int): Array[AnyRef] =
@@ -48,8 +49,16 @@ private[firesteel] object ValueSerializers {
     val lookup = MethodHandles.publicLookup
     val unbox = lookup.findVirtual(box, primitive.getName + "Value", methodType(primitive))
     val valueOf = lookup.findStatic(box, "valueOf", methodType(box, primitive))
-    val anatomy = Anatomy.Fields(Vector(Anatomy.Field(Jdk.offsetOf(box.getDeclaredField("value")), primitive)), frozen = true)
-    SerializerGenerator.constructed(id, ReferenceTracking.Leaf, Lane.of(Lane.kindOf(primitive)), anatomy, Seq(unbox), valueOf)
+    val anatomy =
+      Anatomy.Fields(Vector(Anatomy.Field(Jdk.offsetOf(box.getDeclaredField("value")), primitive)), frozen = true)
+    SerializerGenerator.constructed(
+      id,
+      ReferenceTracking.Leaf,
+      Lane.of(Lane.kindOf(primitive)),
+      anatomy,
+      Seq(unbox),
+      valueOf
+    )
   }
 
   private def asLong[T <: AnyRef](

@@ -3,7 +3,16 @@ package dev.firesteel.serializer.types
 import java.io.IOException
 import java.lang.invoke.MethodHandle
 
-import dev.firesteel.serializer.core.{Anatomy, Descriptor, Lane, LaneSink, LaneSource, ReferenceTracking, TypeSerializer, WriteContext}
+import dev.firesteel.serializer.core.{
+  Anatomy,
+  Descriptor,
+  Lane,
+  LaneSink,
+  LaneSource,
+  ReferenceTracking,
+  TypeSerializer,
+  WriteContext
+}
 import dev.firesteel.serializer.reflect.FieldAccessor
 
 // Serializers that stand between an object and the serializer that holds its parts.
@@ -50,7 +59,12 @@ private[firesteel] final class GuardedSerializer(inner: TypeSerializer, transien
 
 /** Stores an immutable value once a frame, for one that every record repeats, as rows do a schema. */
 private[firesteel] final class ConstantSerializer(id: Descriptor, inner: TypeSerializer)
-    extends TypeSerializer(id, ReferenceTracking.BuiltValue, Lane.of(Lane.Counts, Lane.Objects), Anatomy.Leaf(frozen = false)) {
+    extends TypeSerializer(
+      id,
+      ReferenceTracking.BuiltValue,
+      Lane.of(Lane.Counts, Lane.Objects),
+      Anatomy.Leaf(frozen = false)
+    ) {
 
   override def isPlain(context: WriteContext, value: AnyRef): Boolean =
     !context.constants.isEmpty && (context.constants.get(context.constants.size - 1) eq value)

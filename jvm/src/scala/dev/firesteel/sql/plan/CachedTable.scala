@@ -40,9 +40,15 @@ private object CachedTable {
   def hintsIn(predicates: Seq[Expression], translator: Translator): Seq[Int] =
     // A seeded rand() must see the same rows as it would without the cache.
     if (!predicates.forall(_.deterministic)) Nil
-    else predicates.filterNot(_.exists(_.isInstanceOf[PlanExpression[_]])).flatMap(translator.attempt(_).toOption).map(_.id)
+    else
+      predicates
+        .filterNot(_.exists(_.isInstanceOf[PlanExpression[_]]))
+        .flatMap(translator.attempt(_).toOption)
+        .map(_.id)
 
   /** Call once the operator's subqueries have run. */
   def withResults[E <: Expression](expression: E): E =
-    expression.transform { case subquery: ScalarSubquery => Literal(subquery.eval(), subquery.dataType) }.asInstanceOf[E]
+    expression
+      .transform { case subquery: ScalarSubquery => Literal(subquery.eval(), subquery.dataType) }
+      .asInstanceOf[E]
 }

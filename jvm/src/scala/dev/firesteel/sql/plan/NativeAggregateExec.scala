@@ -25,10 +25,14 @@ private[firesteel] final case class NativeAggregateExec(
   override def producedAttributes: AttributeSet = outputSet
   override def outputPartitioning: Partitioning = replaced.top.outputPartitioning
 
-  override protected def stringArgs: Iterator[Any] = described.iterator.map { case (name, parts) => parts.mkString(s"$name=[", ", ", "]") }
+  override protected def stringArgs: Iterator[Any] = described.iterator.map { case (name, parts) =>
+    parts.mkString(s"$name=[", ", ", "]")
+  }
 
   override def verboseStringWithOperatorId(): String =
-    (formattedNodeName +: described.map { case (name, parts) => ExplainUtils.generateFieldString(name.capitalize, parts) }).mkString("", "\n", "\n")
+    (formattedNodeName +: described.map { case (name, parts) =>
+      ExplainUtils.generateFieldString(name.capitalize, parts)
+    }).mkString("", "\n", "\n")
 
   override protected def withNewChildInternal(newChild: SparkPlan): SparkPlan = copy(child = newChild)
 
@@ -42,28 +46,51 @@ private[firesteel] final case class NativeAggregateExec(
     val conditions = steps.conjuncts(table).native
     val program = table.filtering(translator, conditions, Nil)
     val isOrdered = aggregate.isOrdered && steps.top.groupingExpressions.nonEmpty
-    val mayHandBack = isOrdered || aggregate.isFallible || translator.program.checks.nonEmpty || conditions.exists(translator(_).isFallible)
+    val mayHandBack = isOrdered || aggregate.isFallible || translator.program.checks.nonEmpty || conditions.exists(
+      translator(_).isFallible
+    )
     val handBack = if (mayHandBack) Some(handBackFor(steps, table)) else None
     val budget = Settings.GroupMemory.in(conf.getConfString(_, null))
-    new AggregateRDD(table.batches(program), program, output.size, budget, isOrdered, handBack, ScanMetrics(metrics, table.scan))
+    new AggregateRDD(
+      table.batches(program),
+      program,
+      output.size,
+      budget,
+      isOrdered,
+      handBack,
+      ScanMetrics(metrics, table.scan)
+    )
   }
 
   private def described: Seq[(String, Seq[Expression])] =
-    Seq("keys" -> replaced.top.groupingExpressions, "functions" -> replaced.top.aggregateExpressions, "filter" -> replaced.filter.toList.map(_.condition))
+    Seq(
+      "keys" -> replaced.top.groupingExpressions,
+      "functions" -> replaced.top.aggregateExpressions,
+      "filter" -> replaced.filter.toList.map(_.condition)
+    )
       .filter(_._2.nonEmpty)
 
   private def withResults: PartialFunction[Expression, Expression] = { case subquery: ScalarSubquery =>
-    Literal(scalarSubqueries.collectFirst { case run: ScalarSubquery if run.exprId == subquery.exprId => run }.get.eval(), subquery.dataType)
+    Literal(
+      scalarSubqueries.collectFirst { case run: ScalarSubquery if run.exprId == subquery.exprId => run }.get.eval(),
+      subquery.dataType
+    )
   }
 
   private def handBackFor(steps: PartialAggregate, table: CachedTable): HandBack = {
     val program = table.reading(child.output)
     val input = new HandBackRDD(table.batches(program), program)
-    val plan = steps.top.transformUp { case _: LeafExecNode => HandedBackExec(child.output, child.outputOrdering, input) }
+    val plan = steps.top.transformUp { case _: LeafExecNode =>
+      HandedBackExec(child.output, child.outputOrdering, input)
+    }
     HandBack(input, CollapseCodegenStages().apply(plan).execute())
   }
 }
 
-private final case class HandedBackExec(output: Seq[Attribute], override val outputOrdering: Seq[SortOrder], @transient rows: RDD[InternalRow]) extends LeafExecNode {
+private final case class HandedBackExec(
+    output: Seq[Attribute],
+    override val outputOrdering: Seq[SortOrder],
+    @transient rows: RDD[InternalRow]
+) extends LeafExecNode {
   override protected def doExecute(): RDD[InternalRow] = rows
 }

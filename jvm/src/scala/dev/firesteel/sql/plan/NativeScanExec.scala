@@ -41,7 +41,8 @@ private[firesteel] final case class NativeScanExec(
   override protected def withNewChildInternal(newChild: SparkPlan): SparkPlan = copy(child = newChild)
 
   /** The operator that narrows it is always in the same stage, and is compared too. */
-  override protected def doCanonicalize(): SparkPlan = if (narrowed.isEmpty) super.doCanonicalize() else copy(narrowing = None).canonicalized
+  override protected def doCanonicalize(): SparkPlan =
+    if (narrowed.isEmpty) super.doCanonicalize() else copy(narrowing = None).canonicalized
 
   private def narrowed: List[String] = Option(narrowing).flatten.map(_.description).toList
 
@@ -51,8 +52,11 @@ private[firesteel] final case class NativeScanExec(
     narrowing.foreach(narrow => Translator.attempt(narrow.addTo(translator)))
     val program: ScanProgram = table.filtering(translator, tests, output)
     val tested = AttributeSet(tests).toSeq
-    val filter = if (tests.exists(translator(_).isFallible)) Some(new SparkFilter(tests, tested, table.reading(tested))) else None
+    val filter =
+      if (tests.exists(translator(_).isFallible)) Some(new SparkFilter(tests, tested, table.reading(tested))) else None
     val counts = ScanMetrics(metrics, table.scan)
-    table.batches(program).mapPartitions(batches => results(new CachedBatchReader(program, batches, filter, Some(counts))))
+    table
+      .batches(program)
+      .mapPartitions(batches => results(new CachedBatchReader(program, batches, filter, Some(counts))))
   }
 }

@@ -3,8 +3,8 @@ package dev.firesteel.sql.plan
 import dev.firesteel.conf.Settings
 import dev.firesteel.sql.SqlColumnLayout
 import dev.firesteel.sql.program.Conjuncts
-import org.apache.spark.sql.catalyst.expressions.{And, Attribute}
 import org.apache.spark.sql.catalyst.expressions.codegen.CodegenFallback
+import org.apache.spark.sql.catalyst.expressions.{And, Attribute}
 import org.apache.spark.sql.catalyst.rules.Rule
 import org.apache.spark.sql.execution._
 import org.apache.spark.sql.execution.columnar.InMemoryTableScanExec
@@ -29,18 +29,29 @@ private[firesteel] final class NativeScans(declined: (InMemoryTableScanExec, Str
     case CachedTable(table) => scan(plan, table, None, above)
     case filter @ FilterExec(_, leaf @ CachedTable(table)) if isOn => scan(leaf, table, Some(filter), above)
     case _ =>
-      PartialAggregate.of(plan).filter(_ => isOn).flatMap(aggregate(_, above)).getOrElse(plan.mapChildren(rewrite(_, plan :: above)))
+      PartialAggregate
+        .of(plan)
+        .filter(_ => isOn)
+        .flatMap(aggregate(_, above))
+        .getOrElse(plan.mapChildren(rewrite(_, plan :: above)))
   }
 
-  private def aggregate(steps: PartialAggregate, above: List[SparkPlan]): Option[SparkPlan] = steps.obstacle(above.headOption) match {
-    case Some(obstacle) =>
-      // What keeps its filter in Spark is told when the filter is planned.
-      for (table <- CachedTable.unapply(steps.leaf) if steps.conjuncts(table).rest.isEmpty) declined(table.scan, obstacle)
-      None
-    case None => Some(NativeAggregateExec(steps, steps.subqueries, steps.leaf))
-  }
+  private def aggregate(steps: PartialAggregate, above: List[SparkPlan]): Option[SparkPlan] =
+    steps.obstacle(above.headOption) match {
+      case Some(obstacle) =>
+        // What keeps its filter in Spark is told when the filter is planned.
+        for (table <- CachedTable.unapply(steps.leaf) if steps.conjuncts(table).rest.isEmpty)
+          declined(table.scan, obstacle)
+        None
+      case None => Some(NativeAggregateExec(steps, steps.subqueries, steps.leaf))
+    }
 
-  private def scan(leaf: SparkPlan, table: CachedTable, filter: Option[FilterExec], above: List[SparkPlan]): SparkPlan = {
+  private def scan(
+      leaf: SparkPlan,
+      table: CachedTable,
+      filter: Option[FilterExec],
+      above: List[SparkPlan]
+  ): SparkPlan = {
     val Conjuncts(native, rest, obstacle) = NativeScans.conjunctsOf(filter, table)
     obstacle.foreach(declined(table.scan, _))
     val remaining = if (native.isEmpty) filter else rest.reduceOption(And).map(FilterExec(_, leaf))
@@ -52,15 +63,22 @@ private[firesteel] final class NativeScans(declined: (InMemoryTableScanExec, Str
     }
     val narrowing = if (isOn) Narrowing.of(filter.getOrElse(leaf), rest, above, table.translator()) else None
     val source =
-      if (suitsVectors(output, ancestors)) ColumnarToRowExec(NativeScanExec(output, native, narrowing, supportsColumnar = true, leaf))
-      else if (native.nonEmpty || narrowing.nonEmpty) NativeScanExec(output, native, narrowing, supportsColumnar = false, leaf)
+      if (suitsVectors(output, ancestors))
+        ColumnarToRowExec(NativeScanExec(output, native, narrowing, supportsColumnar = true, leaf))
+      else if (native.nonEmpty || narrowing.nonEmpty)
+        NativeScanExec(output, native, narrowing, supportsColumnar = false, leaf)
       else leaf
     remaining.fold(source)(_.withNewChildren(Seq(source)))
   }
 
   private def suitsVectors(columns: Seq[Attribute], above: List[SparkPlan]) =
-    conf.cacheVectorizedReaderEnabled && above.headOption.exists(takesGeneratedRows) && !NativeScans.areTooMany(columns) &&
-      columns.forall(column => SqlColumnLayout.of(column.dataType).exists(_.isPlain)) && NestedViews.stayHidden(columns, above)
+    conf.cacheVectorizedReaderEnabled && above.headOption.exists(takesGeneratedRows) && !NativeScans.areTooMany(
+      columns
+    ) &&
+      columns.forall(column => SqlColumnLayout.of(column.dataType).exists(_.isPlain)) && NestedViews.stayHidden(
+        columns,
+        above
+      )
 
   // Any other parent needs whole rows anyway, or belongs to another plugin.
   private def takesGeneratedRows(parent: SparkPlan) =
@@ -69,11 +87,17 @@ private[firesteel] final class NativeScans(declined: (InMemoryTableScanExec, Str
 }
 
 private object NativeScans {
-  def conjunctsOf(filter: Option[FilterExec], table: CachedTable): Conjuncts = filter.fold(Conjuncts(Nil, Nil, None)) { step =>
-    val isGenerated = !areTooMany(table.scan.output) && !step.condition.exists(part => part.isInstanceOf[CodegenFallback] && part.children.nonEmpty)
-    Conjuncts.of(step.condition, table.translator(), isGenerated)
+  def conjunctsOf(filter: Option[FilterExec], table: CachedTable): Conjuncts = filter.fold(Conjuncts(Nil, Nil, None)) {
+    step =>
+      val isGenerated = !areTooMany(table.scan.output) && !step.condition.exists(part =>
+        part.isInstanceOf[CodegenFallback] && part.children.nonEmpty
+      )
+      Conjuncts.of(step.condition, table.translator(), isGenerated)
   }
 
   private def areTooMany(columns: Seq[Attribute]) =
-    WholeStageCodegenExec.isTooManyFields(SQLConf.get, StructType(columns.map(column => StructField("", column.dataType)).toArray))
+    WholeStageCodegenExec.isTooManyFields(
+      SQLConf.get,
+      StructType(columns.map(column => StructField("", column.dataType)).toArray)
+    )
 }

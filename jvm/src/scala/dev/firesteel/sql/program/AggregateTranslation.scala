@@ -11,7 +11,11 @@ import org.apache.spark.sql.catalyst.optimizer.NormalizeNaNAndZero
 import org.apache.spark.sql.types.{DataType, DoubleType, LongType}
 
 /** Adds the partial half of an aggregate to a program, with Spark's own buffers as its result. Throws [[Unsupported]]. */
-private[firesteel] final class AggregateTranslation(translator: Translator, keys: Seq[Expression], aggregates: Seq[AggregateExpression]) {
+private[firesteel] final class AggregateTranslation(
+    translator: Translator,
+    keys: Seq[Expression],
+    aggregates: Seq[AggregateExpression]
+) {
   import AggregateTranslation._
 
   private val terms = translator.terms
@@ -22,11 +26,13 @@ private[firesteel] final class AggregateTranslation(translator: Translator, keys
   if (keys.size > MaxKeys) throw new Unsupported(s"more than $MaxKeys keys")
   private val keyTerms = keys.map(keyOf)
   private val buffer = aggregates.flatMap(bufferOf)
-  translator.program.aggregate = Some((
-    keyTerms.zip(keys).map { case (term, key) => (term.id, codeOf(key.dataType)) },
-    functions.keys.toVector.map { case (function, input) => (function, input.id) },
-    buffer
-  ))
+  translator.program.aggregate = Some(
+    (
+      keyTerms.zip(keys).map { case (term, key) => (term.id, codeOf(key.dataType)) },
+      functions.keys.toVector.map { case (function, input) => (function, input.id) },
+      buffer
+    )
+  )
 
   /** Whether the bits of its result depend on the order of rows. */
   val isOrdered: Boolean = functions.keys.exists { case (function, _) => function == FloatSum || function == Moments }
@@ -46,19 +52,25 @@ private[firesteel] final class AggregateTranslation(translator: Translator, keys
   private def bufferOf(aggregate: AggregateExpression): Seq[Product] = {
     val function = aggregate.aggregateFunction
     val types = function.aggBufferAttributes.map(_.dataType)
-    def refuse = throw new Unsupported(s"${function.prettyName} of ${function.children.map(_.dataType.simpleString).mkString(", ")}")
+    def refuse = throw new Unsupported(
+      s"${function.prettyName} of ${function.children.map(_.dataType.simpleString).mkString(", ")}"
+    )
     def argument = function.children.head
     def add(kind: Product, input: Term, inputType: DataType, parts: Int*): Seq[Product] = {
       // A row that the filter drops is as good as a null.
-      val filtered = aggregate.filter.fold(input)(filter => terms.choose(translator(filter), input, translator.literal(null, inputType)))
+      val filtered = aggregate.filter.fold(input)(filter =>
+        terms.choose(translator(filter), input, translator.literal(null, inputType))
+      )
       if (parts.size != types.size) refuse
       val number = functions.getOrElseUpdate((kind, filtered), functions.size)
       parts.zip(types).map { case (part, dataType) => (number, part, codeOf(dataType)) }
     }
     def summing(parts: Int*): Seq[Product] = (argument.dataType, types.head) match {
       case (from, DoubleType) if isFloat(from) => add(FloatSum, translator(argument), from, parts: _*)
-      case (from, DoubleType) if isIntegral(from) => add(FloatSum, terms.toFloat(translator(argument), 0, single = false), DoubleType, parts: _*)
-      case (from, LongType) if isIntegral(from) && wraps(function) => add(WrappingSum, translator(argument), from, parts: _*)
+      case (from, DoubleType) if isIntegral(from) =>
+        add(FloatSum, terms.toFloat(translator(argument), 0, single = false), DoubleType, parts: _*)
+      case (from, LongType) if isIntegral(from) && wraps(function) =>
+        add(WrappingSum, translator(argument), from, parts: _*)
       case (from, total) if scaleOf(from).nonEmpty && scaleOf(from) == scaleOf(total) =>
         add((CheckedSum, rangeOf(total).get._2), translator(argument), from, parts: _*)
       case _ => refuse
@@ -68,7 +80,8 @@ private[firesteel] final class AggregateTranslation(translator: Translator, keys
       case _: Count => add(Counting, presenceOfAll(function.children, aggregate.filter.isEmpty), LongType, Parts.Count)
       case _: Sum => if (types.size == 1) summing(Parts.ValueOrNull) else summing(Parts.ValueOrZero, Parts.IsEmpty)
       case _: Average => summing(Parts.ValueOrZero, Parts.Count)
-      case _: Min | _: Max => add((Extreme, function.isInstanceOf[Max]), translator(argument), argument.dataType, Parts.ValueOrNull)
+      case _: Min | _: Max =>
+        add((Extreme, function.isInstanceOf[Max]), translator(argument), argument.dataType, Parts.ValueOrNull)
       case _: StddevPop | _: StddevSamp | _: VariancePop | _: VarianceSamp if argument.dataType == DoubleType =>
         add(Moments, translator(argument), DoubleType, Parts.FloatCount, Parts.Mean, Parts.Squares)
       case _ => refuse
@@ -87,7 +100,9 @@ private[firesteel] final class AggregateTranslation(translator: Translator, keys
   private def wraps(function: AggregateFunction): Boolean = function match {
     case sum: Sum if sum.aggBufferAttributes.size == 1 =>
       val overflow = Seq(Literal(Long.MaxValue), Literal(1L))
-      sum.mergeExpressions.flatMap(_.collect { case add: Add => add }).exists(add => Try(add.withNewChildren(overflow).eval()).toOption.contains(Long.MinValue))
+      sum.mergeExpressions
+        .flatMap(_.collect { case add: Add => add })
+        .exists(add => Try(add.withNewChildren(overflow).eval()).toOption.contains(Long.MinValue))
     case _ => false
   }
 
@@ -107,7 +122,7 @@ private object AggregateTranslation {
   private final val Extreme = 4
   private val Moments = Tuple1(5)
 
-  private object Parts {
+  private[program] object Parts {
     final val ValueOrNull = 0
     final val ValueOrZero = 1
     final val Count = 2

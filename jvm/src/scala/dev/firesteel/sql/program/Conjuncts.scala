@@ -23,13 +23,19 @@ private[firesteel] object Conjuncts extends PredicateHelper {
     val throwing = all.map(mayThrow(_, translator))
     // A seeded rand() must see the same rows as it would without the cache.
     if (!condition.deterministic) Conjuncts(Nil, all, Some("a condition that is not deterministic"))
-    else if (!isGenerated && throwing.contains(true)) Conjuncts(Nil, all, Some("a condition that may fail, on so many columns"))
+    else if (!isGenerated && throwing.contains(true))
+      Conjuncts(Nil, all, Some("a condition that may fail, on so many columns"))
     else {
       val (split, _) = all.zip(throwing).foldLeft((Conjuncts(Vector.empty, Vector.empty, None), false)) {
         case ((soFar, isRestThrowing), (conjunct, throws)) =>
           val translated = translator.attempt(conjunct)
-          if (translated.isRight && !isRestThrowing && (soFar.rest.isEmpty || !throws)) (soFar.copy(native = soFar.native :+ conjunct), false)
-          else (soFar.copy(rest = soFar.rest :+ conjunct, obstacle = soFar.obstacle.orElse(translated.left.toOption)), isRestThrowing || throws)
+          if (translated.isRight && !isRestThrowing && (soFar.rest.isEmpty || !throws))
+            (soFar.copy(native = soFar.native :+ conjunct), false)
+          else
+            (
+              soFar.copy(rest = soFar.rest :+ conjunct, obstacle = soFar.obstacle.orElse(translated.left.toOption)),
+              isRestThrowing || throws
+            )
       }
       // Numbers come first, so that text is often not decoded at all.
       if (split.native.exists(mayThrow(_, translator))) split
@@ -40,10 +46,13 @@ private[firesteel] object Conjuncts extends PredicateHelper {
   def mayThrow(expression: Expression, translator: Translator): Boolean = expression match {
     case _: LeafExpression with NamedExpression | _: Literal | _: execution.ScalarSubquery => false
     case regex: RLike =>
-      mayThrow(regex.left, translator) || !regex.right.foldable || Try(Pattern.compile(regex.right.eval().toString)).isFailure
-    case _: And | _: Or | _: Not | _: BinaryComparison | _: IsNull | _: IsNotNull | _: In | _: InSet | _: Coalesce | _: If | _: CaseWhen |
-        _: Alias | _: GetStructField | _: ArrayContains | _: StringPredicate | _: Upper | _: Lower | _: Length | _: Substring |
-        _: String2TrimExpression | _: HashExpression[_] | _: BloomFilterMightContain =>
+      mayThrow(regex.left, translator) || !regex.right.foldable || Try(
+        Pattern.compile(regex.right.eval().toString)
+      ).isFailure
+    case _: And | _: Or | _: Not | _: BinaryComparison | _: IsNull | _: IsNotNull | _: In | _: InSet | _: Coalesce |
+        _: If | _: CaseWhen | _: Alias | _: GetStructField | _: ArrayContains | _: StringPredicate | _: Upper |
+        _: Lower | _: Length | _: Substring | _: String2TrimExpression | _: HashExpression[_] |
+        _: BloomFilterMightContain =>
       expression.children.exists(mayThrow(_, translator))
     case _ => translator.attempt(expression).fold(_ => true, _.isFallible)
   }
@@ -54,7 +63,8 @@ private[firesteel] object Conjuncts extends PredicateHelper {
       case IsNotNull(value) => isNullIntolerant(value)
       case _ => false
     }
-    def testsOf(conjunct: Expression) = conjunct.references.toSeq.flatMap(column => nullTests.find(_.children.head.semanticEquals(column)))
+    def testsOf(conjunct: Expression) =
+      conjunct.references.toSeq.flatMap(column => nullTests.find(_.children.head.semanticEquals(column)))
     (others.flatMap(conjunct => testsOf(conjunct) :+ conjunct) ++ nullTests).distinct.toVector
   }
 }

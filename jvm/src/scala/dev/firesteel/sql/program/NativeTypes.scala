@@ -14,10 +14,12 @@ private[program] object NativeTypes {
   /** The least and greatest value of a type that is a whole number, or the digits of one. */
   def rangeOf(dataType: DataType): Option[(BigInt, BigInt)] = dataType match {
     case BooleanType => Some((0, 1))
-    case ByteType | ShortType | IntegerType | LongType | DateType | TimestampType | TimestampNTZType | _: YearMonthIntervalType | _: DayTimeIntervalType =>
+    case ByteType | ShortType | IntegerType | LongType | DateType | TimestampType | TimestampNTZType |
+        _: YearMonthIntervalType | _: DayTimeIntervalType =>
       val half = BigInt(1) << (dataType.defaultSize * 8 - 1)
       Some((-half, half - 1))
-    case decimal: DecimalType if decimal.scale >= 0 => Some((1 - tenTo(decimal.precision), tenTo(decimal.precision) - 1))
+    case decimal: DecimalType if decimal.scale >= 0 =>
+      Some((1 - tenTo(decimal.precision), tenTo(decimal.precision) - 1))
     case _ => None
   }
 

@@ -25,8 +25,10 @@ private final class NumberTranslation(terms: Terms, translate: Expression => Ter
       case _: Subtract if isNumber => sum(Terms.Subtract, expression)
       case _: Multiply if isNumber => product(expression)
       case _: Divide if isFloat(expression.dataType) => fitted(division(Terms.Divide, expression))
-      case _: IntegralDivide if expression.children.forall(part => isIntegral(part.dataType)) => fitted(division(Terms.Divide, expression))
-      case _: Remainder if isFloat(expression.dataType) || isIntegral(expression.dataType) => division(Terms.Remainder, expression)
+      case _: IntegralDivide if expression.children.forall(part => isIntegral(part.dataType)) =>
+        fitted(division(Terms.Divide, expression))
+      case _: Remainder if isFloat(expression.dataType) || isIntegral(expression.dataType) =>
+        division(Terms.Remainder, expression)
       case pmod: Pmod if isIntegral(pmod.dataType) && isPositiveLiteral(pmod.right) => both(Terms.FloorRemainder)
       case _: UnaryMinus if isFloat(expression.dataType) => terms.arithmetic(Terms.Multiply, child, terms.float(-1))
       case _: UnaryMinus if isIntegral(expression.dataType) => fitted(terms.by(Terms.Multiply, child, -1))
@@ -69,7 +71,11 @@ private final class NumberTranslation(terms: Terms, translate: Expression => Ter
 
   private def product(expression: Expression): Term = {
     val operands = expression.children.map(translate)
-    rounded(terms.arithmetic(Terms.Multiply, operands.head, operands(1)), expression.children.map(scale).sum, expression)
+    rounded(
+      terms.arithmetic(Terms.Multiply, operands.head, operands(1)),
+      expression.children.map(scale).sum,
+      expression
+    )
   }
 
   /** Releases differ in how they round past 38 digits. */
@@ -79,7 +85,8 @@ private final class NumberTranslation(terms: Terms, translate: Expression => Ter
 
   private def division(operation: Terms.Operation, expression: Expression): Term = {
     val (left, right) = (expression.children.head, expression.children(1))
-    val isSafe = isPositiveLiteral(right) || givesNull(expression, expression.children.map(part => Literal.default(part.dataType)))
+    val isSafe =
+      isPositiveLiteral(right) || givesNull(expression, expression.children.map(part => Literal.default(part.dataType)))
     terms.arithmetic(operation, translate(left), translate(right), zeroGivesNull = isSafe)
   }
 
@@ -102,7 +109,8 @@ private final class NumberTranslation(terms: Terms, translate: Expression => Ter
       case (_, BooleanType) if isIntegral(from) => terms.not(terms.equal(value, terms.exact(0)))
       case _ if isIntegral(from) && isIntegral(to) => if (from.defaultSize < to.defaultSize) value else fit(value, to)
       case (_: DecimalType, _) if isIntegral(to) => fit(terms.by(Terms.Divide, value, tenTo(scale(cast.child))), to)
-      case _ if scaleOf(from).nonEmpty && scaleOf(to).nonEmpty => fit(rescale(value, scale(cast.child), scale(cast)), to)
+      case _ if scaleOf(from).nonEmpty && scaleOf(to).nonEmpty =>
+        fit(rescale(value, scale(cast.child), scale(cast)), to)
       case (_, DoubleType) if scaleOf(from).nonEmpty => terms.toFloat(value, scale(cast.child), single = false)
       case (_, FloatType) if isIntegral(from) || from == DoubleType => terms.toFloat(value, 0, single = true)
       case _ if isFloat(from) && isIntegral(to) => fit(terms.truncate(value), to)

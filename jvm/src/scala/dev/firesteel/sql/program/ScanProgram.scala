@@ -67,9 +67,26 @@ private[firesteel] final class ProgramBuilder(types: Seq[DataType]) {
     val output = outputOrdinals.toVector.map(field)
     val read = fields.keys.toVector.map(stored)
     put(read.map(column => (column.ordinal, describe(column.layout, column.firstFlatColumn))))
-    put((starts.last, nodes.keys.toVector, hints.distinct, conditions, optional, checks, top.toList, output, aggregate.toList))
+    put(
+      (
+        starts.last,
+        nodes.keys.toVector,
+        hints.distinct,
+        conditions,
+        optional,
+        checks,
+        top.toList,
+        output,
+        aggregate.toList
+      )
+    )
     val statistics = if (types.isEmpty) Nil else Seq(starts.last, starts.last + 1)
-    new ScanProgram(words.result(), text.toByteArray, (read.flatMap(_.flatColumns) ++ statistics).toArray, outputOrdinals.toVector.map(stored))
+    new ScanProgram(
+      words.result(),
+      text.toByteArray,
+      (read.flatMap(_.flatColumns) ++ statistics).toArray,
+      outputOrdinals.toVector.map(stored)
+    )
   }
 
   private def describe(layout: SqlColumnLayout, first: Int): Product = {

@@ -68,7 +68,9 @@ private[program] final class Terms(program: ProgramBuilder) {
   def localTime(micros: Term, zone: ZoneId): Term = {
     val rules = zone.getRules
     val changes = Iterator
-      .iterate(Option(rules.nextTransition(FirstInstant)))(_.flatMap(last => Option(rules.nextTransition(last.getInstant))))
+      .iterate(Option(rules.nextTransition(FirstInstant)))(
+        _.flatMap(last => Option(rules.nextTransition(last.getInstant)))
+      )
       .takeWhile(_.exists(_.getInstant.isBefore(LastInstant)))
       .map(_.get.getInstant)
     val offsets = (FirstInstant +: changes.toVector :+ LastInstant).map { from =>

@@ -49,7 +49,8 @@ private final class TextTranslation(terms: Terms, translate: Expression => Term)
       part.clear()
     }
     while (units.hasNext) units.next() match {
-      case `escape` => part += Some(units).filter(_.hasNext).map(_.next()).filter(Set('_', '%', escape)).getOrElse(refuse)
+      case `escape` =>
+        part += Some(units).filter(_.hasNext).map(_.next()).filter(Set('_', '%', escape)).getOrElse(refuse)
       case '_' => endPart()
       case '%' =>
         endPart()

@@ -77,7 +77,8 @@ private[firesteel] final class Translator(cached: Seq[Attribute], aliases: Seq[A
         terms.column(pathOf(expression).get, rangeOf(dataType).fold(BigInt(0))(range => range._2.max(-range._1)))
       case Literal(value, _) => literal(value, dataType)
       // Only the planner meets one. Its value stands in its place by the time the query runs.
-      case _: execution.ScalarSubquery => literal(null, dataType).copy(reach = rangeOf(dataType).fold(BigInt(0))(_._2 + 1))
+      case _: execution.ScalarSubquery =>
+        literal(null, dataType).copy(reach = rangeOf(dataType).fold(BigInt(0))(_._2 + 1))
       case _: Alias | _: KnownNotNull | _: TryEval => left
       case _: And => terms.and(left, right)
       case _: Or => terms.or(left, right)
@@ -95,10 +96,12 @@ private[firesteel] final class Translator(cached: Seq[Attribute], aliases: Seq[A
       case in: In if in.list.nonEmpty => inList(in)
       case choice: If => terms.choose(left, right, apply(choice.falseValue))
       case choice: CaseWhen =>
-        choice.branches.foldRight(choice.elseValue.fold(literal(null, dataType))(apply)) { case ((condition, value), rest) =>
-          terms.choose(apply(condition), apply(value), rest)
+        choice.branches.foldRight(choice.elseValue.fold(literal(null, dataType))(apply)) {
+          case ((condition, value), rest) =>
+            terms.choose(apply(condition), apply(value), rest)
         }
-      case _: Coalesce => expression.children.map(apply).reduceRight((first, rest) => terms.choose(terms.isNull(first), rest, first))
+      case _: Coalesce =>
+        expression.children.map(apply).reduceRight((first, rest) => terms.choose(terms.isNull(first), rest, first))
       case size: Size if pathOf(size.child).nonEmpty && PackedValue.isKnown(size.child.dataType) =>
         val items = terms.column(pathOf(size.child).get, Int.MaxValue)
         if (size.legacySizeOfNull) terms.choose(terms.isNull(items), terms.exact(-1), items) else items
@@ -107,16 +110,20 @@ private[firesteel] final class Translator(cached: Seq[Attribute], aliases: Seq[A
 
   private def nullSafeEqual(equal: EqualNullSafe): Term = {
     val same = terms.equal(apply(equal.left), apply(equal.right))
-    val nulls = equal.children.filter(side => !side.isInstanceOf[Literal] || side.nullable).map(side => terms.isNull(apply(side)))
+    val nulls =
+      equal.children.filter(side => !side.isInstanceOf[Literal] || side.nullable).map(side => terms.isNull(apply(side)))
     val present = nulls.map(terms.not).foldRight(same)(terms.and)
     if (nulls.size == 2) terms.or(nulls.reduce(terms.and), present) else present
   }
 
   private def inList(in: In): Term = {
     val literals = in.list.collect { case Literal(value, _) => value }
-    Some(literals).filter(_.size == in.list.size).flatMap(set => Translator.attempt(among(in.value, set)).toOption).getOrElse {
-      in.list.map(item => terms.equal(apply(in.value), apply(item))).reduce(terms.or)
-    }
+    Some(literals)
+      .filter(_.size == in.list.size)
+      .flatMap(set => Translator.attempt(among(in.value, set)).toOption)
+      .getOrElse {
+        in.list.map(item => terms.equal(apply(in.value), apply(item))).reduce(terms.or)
+      }
   }
 }
 

@@ -11,7 +11,8 @@ import org.apache.spark.storage.memory.firesteel.CoreInternals
 import org.apache.spark.{OneToOneDependency, Partition, TaskContext}
 
 /** The rows of a cached table, for the operators of Spark's that a native aggregate has replaced. */
-private[firesteel] final class HandBackRDD(cached: RDD[CachedBatch], program: ScanProgram) extends RDD[InternalRow](cached) {
+private[firesteel] final class HandBackRDD(cached: RDD[CachedBatch], program: ScanProgram)
+    extends RDD[InternalRow](cached) {
 
   /** The batches to read in the place of the whole partition. Each task has its own copy of an RDD. */
   @transient private[scan] var remaining: Iterator[CachedBatch] = _
@@ -105,7 +106,8 @@ private[firesteel] final class AggregateRDD(
 }
 
 /** Charges a native table of groups to its task, as Spark does its own. */
-private final class GroupMemory(manager: TaskMemoryManager) extends MemoryConsumer(manager, manager.getTungstenMemoryMode) {
+private final class GroupMemory(manager: TaskMemoryManager)
+    extends MemoryConsumer(manager, manager.getTungstenMemoryMode) {
   def hold(bytes: Long): Boolean = bytes <= getUsed || {
     acquireMemory(bytes - getUsed)
     bytes <= getUsed

@@ -3,7 +3,17 @@ package dev.firesteel.sql.scan
 import java.math.{BigDecimal, BigInteger}
 import java.util.Arrays.copyOfRange
 
-import dev.firesteel.ffi.{BlobColumn, ByteColumn, DoubleColumn, FlatColumn, FlatColumnGroup, FloatColumn, IntColumn, LongColumn, NativeScan}
+import dev.firesteel.ffi.{
+  BlobColumn,
+  ByteColumn,
+  DoubleColumn,
+  FlatColumn,
+  FlatColumnGroup,
+  FloatColumn,
+  IntColumn,
+  LongColumn,
+  NativeScan
+}
 import dev.firesteel.sql.SqlColumnLayout
 import org.apache.spark.sql.types.Decimal
 import org.apache.spark.sql.vectorized.{ColumnVector, ColumnarArray, ColumnarMap}

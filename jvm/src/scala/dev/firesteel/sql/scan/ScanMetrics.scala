@@ -10,8 +10,11 @@ import org.apache.spark.util.LongAccumulator
   *
   * @param read Spark's counts of partitions and batches, if it keeps them
   */
-private[firesteel] final class ScanMetrics private (own: Map[String, SQLMetric], scanned: SQLMetric, read: Option[(LongAccumulator, LongAccumulator)])
-    extends Serializable {
+private[firesteel] final class ScanMetrics private (
+    own: Map[String, SQLMetric],
+    scanned: SQLMetric,
+    read: Option[(LongAccumulator, LongAccumulator)]
+) extends Serializable {
   private var isFirst = true
 
   /** `passing` may be [[NativeScan.Skipped]]. */

@@ -10,7 +10,8 @@ import org.apache.spark.sql.columnar.CachedBatch
   *
   * @param program reads `columns`
   */
-private[firesteel] final class SparkFilter(conditions: Seq[Expression], columns: Seq[Attribute], program: ScanProgram) extends Serializable {
+private[firesteel] final class SparkFilter(conditions: Seq[Expression], columns: Seq[Attribute], program: ScanProgram)
+    extends Serializable {
   @transient private lazy val tests = conditions.map(Predicate.create(_, columns))
 
   /** Marks each passing row with 1, up to the first that fails. */

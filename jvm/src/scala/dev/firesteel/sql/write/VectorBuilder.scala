@@ -45,7 +45,8 @@ private[sql] final class VectorBuilder(val layout: SqlColumnLayout, progress: Ba
   def columns: Seq[FlatColumn] = own ++ children.flatMap(_.columns)
 
   /** What each of `columns` is to the statistics of a top-level column. The native library knows these numbers. */
-  def roles: Seq[Int] = Seq.tabulate(columns.size)(index => if (index == 0 || index < own.size && !hasItems) index + 1 else 0)
+  def roles: Seq[Int] =
+    Seq.tabulate(columns.size)(index => if (index == 0 || index < own.size && !hasItems) index + 1 else 0)
 
   def withDescendants: Seq[VectorBuilder] = this +: children.toSeq.flatMap(_.withDescendants)
 

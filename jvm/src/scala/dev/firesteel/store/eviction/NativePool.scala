@@ -56,7 +56,8 @@ private[firesteel] final class NativePool(
   private def usedBytes = memory.offHeapStorageMemoryUsed
 
   /** Half of what is free, since execution may take the rest without a word. */
-  private def limitSpare(): Unit = if (keepsSpare) native.limitSpare(math.max(memory.maxOffHeapStorageMemory - usedBytes, 0) / 2)
+  private def limitSpare(): Unit =
+    if (keepsSpare) native.limitSpare(math.max(memory.maxOffHeapStorageMemory - usedBytes, 0) / 2)
 
   private def evict(demand: EvictionRanking.Demand, bytes: Long): Long = {
     val before = usedBytes

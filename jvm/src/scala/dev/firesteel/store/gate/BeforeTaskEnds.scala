@@ -11,7 +11,8 @@ import org.apache.spark.util.TaskCompletionListener
   * A plain listener would not do. A source closes itself in a listener, and those run newest first. Some sources also end
   * quietly once the task counts as completed. Either would cut a partition short.
   */
-private final class BeforeTaskEnds(task: TaskContext, internals: CoreInternals, work: () => Unit) extends TaskCompletionListener {
+private final class BeforeTaskEnds(task: TaskContext, internals: CoreInternals, work: () => Unit)
+    extends TaskCompletionListener {
   private val listeners = internals.taskListeners.get(task).asInstanceOf[Stack[TaskCompletionListener]]
 
   /** Call whenever the source may have added a listener. */

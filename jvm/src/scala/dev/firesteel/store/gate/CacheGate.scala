@@ -146,7 +146,9 @@ private[firesteel] final class CacheGate(
         throw new SparkException(s"${found.getMessage}. It is a local checkpoint, which cannot be recomputed.", found)
       case _ if begun.exists(!_.isUsed) => begun.get
       case _ if !mayRecompute =>
-        throw new IOException(s"Firesteel: the disk failed under block $id, of which this task has read the start already")
+        throw new IOException(
+          s"Firesteel: the disk failed under block $id, of which this task has read the start already"
+        )
       case _ => observed.fold(compute())(_.computing(compute, areObjects = level.deserialized))
     }
 
@@ -159,7 +161,8 @@ private[firesteel] final class CacheGate(
     private def writtenThrough: Option[Outcome] = if (!suitsWriteThrough) None
     else {
       val block = new PassedBlock
-      if (!writeThroughs.claim(id, block.writer)) Some(block).filter(_ => writeThroughs.await(id)).map(_ => serve(retries = 1))
+      if (!writeThroughs.claim(id, block.writer))
+        Some(block).filter(_ => writeThroughs.await(id)).map(_ => serve(retries = 1))
       else if (isHere) {
         block.close()
         None
@@ -201,7 +204,9 @@ private[firesteel] final class CacheGate(
 
   /** Spark wraps a block's records only to release its lock at their end, which need not cost a call for each. */
   private def inRuns(records: Iterator[Any]): Iterator[Any] =
-    Some(records).filter(internals.completingIterator.getDeclaringClass.isInstance).map(internals.completingIterator.get) match {
+    Some(records)
+      .filter(internals.completingIterator.getDeclaringClass.isInstance)
+      .map(internals.completingIterator.get) match {
       case Some(runs: RunIterator) =>
         new RunIterator({ () =>
           val run = runs.nextRun()

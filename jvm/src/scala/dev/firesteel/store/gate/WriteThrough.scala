@@ -13,7 +13,8 @@ import org.apache.spark.storage.memory.firesteel.CoreInternals
   * That lasts only while each record is frozen, fits in the pool, and nobody else wants the block. Otherwise it *catches up*:
   * the rest of the partition is stored at once, as Spark would have done, and the reader goes on from the block.
   */
-private final class WriteThrough(val task: TaskContext, internals: CoreInternals, block: WriteThrough.Block) extends AbstractIterator[Any] {
+private final class WriteThrough(val task: TaskContext, internals: CoreInternals, block: WriteThrough.Block)
+    extends AbstractIterator[Any] {
   private[this] var run = Array.emptyObjectArray
   private[this] var taken = 0
 
@@ -146,7 +147,7 @@ private final class WriteThrough(val task: TaskContext, internals: CoreInternals
 private object WriteThrough {
 
   /** What the gate does for the block. */
-  trait Block {
+  private[gate] trait Block {
 
     /** Runs work that counts towards building it. */
     def working(work: => Unit): Unit

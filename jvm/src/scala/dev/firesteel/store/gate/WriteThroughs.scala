@@ -17,7 +17,8 @@ private final class WriteThroughs {
   def claim(id: RDDBlockId, writer: WriteThrough): Boolean = claims.putIfAbsent(id, new Claim(writer)) == null
 
   def release(id: RDDBlockId, writer: WriteThrough): Unit =
-    for (claim <- Option(claims.get(id)) if (claim.writer eq writer) && claims.remove(id, claim)) claim.released.countDown()
+    for (claim <- Option(claims.get(id)) if (claim.writer eq writer) && claims.remove(id, claim))
+      claim.released.countDown()
 
   /** Call before a task asks for a block. Its own are stored first, so that no two tasks can wait for each other. */
   def makeWayFor(task: TaskContext, id: RDDBlockId): Unit = if (!claims.isEmpty) {

@@ -10,7 +10,9 @@ import dev.firesteel.store.{MemoryAccount, StoredBlock, TaskResources}
   *
   * Once the pool refuses, bytes gather on the heap, so that the writer can stop between records.
   */
-private final class BlockDraft(draft: NativeDraft, account: MemoryAccount, tasks: TaskResources) extends OutputStream with DraftOutput {
+private final class BlockDraft(draft: NativeDraft, account: MemoryAccount, tasks: TaskResources)
+    extends OutputStream
+    with DraftOutput {
   private var charged = 0L
   private val excess = new ArrayList[Array[Byte]]
   private var diverted: Option[OutputStream] = None

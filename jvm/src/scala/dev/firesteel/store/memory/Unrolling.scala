@@ -75,6 +75,6 @@ private[store] final class Unrolling[T] private[memory] (
   }
 }
 
-private object Unrolling {
+private[memory] object Unrolling {
   private final val RunRecords = 512
 }

@@ -31,7 +31,8 @@ import org.apache.spark.storage.memory.firesteel.CoreInternals
   /** The RDD of a cached DataFrame's batches. Unlike Spark's getter, this neither creates it nor takes a lock. */
   def rddOf(builder: CachedRDDBuilder): Option[RDD[_]] = Option[RDD[_]](buffers.get(builder).asInstanceOf[RDD[_]])
 
-  def keysOf(build: SparkPlan): Iterator[InternalRow] = build.executeBroadcast[HashedRelation]().value.asReadOnlyCopy().keys()
+  def keysOf(build: SparkPlan): Iterator[InternalRow] =
+    build.executeBroadcast[HashedRelation]().value.asReadOnlyCopy().keys()
 
   def isCaching(thread: Thread): Boolean = isWithin(cacheQuery, thread)
   def isRecaching(thread: Thread): Boolean = isWithin(recache, thread)
