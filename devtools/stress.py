@@ -42,7 +42,7 @@ def _fuzz_codecs(minutes: float) -> None:
     package = ["cargo-fuzz", "--version", CARGO_FUZZ_VERSION, "--debug", "-q"]
     tool = cached("cargo-fuzz", lambda into: run("cargo", "install", *package, "--root", into))
     work = BUILD / "fuzz"
-    for target in ("decode", "round_trip"):
+    for target in ("decode", "round_trip", "scan"):
         (work / target).mkdir(parents=True, exist_ok=True)
         places = ["--fuzz-dir", str(ROOT / "tests" / "fuzz"), "--target-dir", str(work / "target")]
         limits = [f"-max_total_time={int(minutes * 60)}", "-timeout=10", "-verbosity=0"]

@@ -3,7 +3,7 @@
 
 mod support;
 
-use firesteel::codec::{BatchReader, BatchWriter, Compression, Memo, Scratch};
+use firesteel::codec::{BatchReader, BatchWriter, Column, Compression, Memo, Scratch};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use support::{Owned, samples};
@@ -118,6 +118,46 @@ proptest! {
             prop_assert!(decode(&bytes, true).expect("decodes") == *column);
         }
     }
+
+    #[test]
+    fn numbers_round_trip_whatever_earlier_batches_taught(
+        values in longs(), packing: u8, dictionary: u8,
+    ) {
+        let mut memo = Memo::new();
+        (memo.packing.0, memo.dictionary.0) = (packing % 3, dictionary % 3);
+        let bits = Owned::Doubles(values.iter().map(|&v| v as u64).collect());
+        for column in [&Owned::Longs(values.clone()), &bits, &Owned::Longs(values)] {
+            let bytes = encode(column, Compression::Auto, &mut memo);
+            prop_assert!(decode(&bytes, true).expect("decodes") == *column);
+        }
+    }
+
+    #[test]
+    fn coded_strings_may_repeat_entries_and_leave_some_unused(
+        entries in strings(), picks in prop::collection::vec(any::<usize>(), 0..3000),
+    ) {
+        let Column::Strings(mut strings) = entries.borrow() else { unreachable!() };
+        let codes: Vec<_> =
+            picks.iter().filter_map(|pick| pick.checked_rem(strings.offsets.len() - 1)).map(|code| code as i32).collect();
+        strings.codes = Some(&codes);
+        for mode in MODES {
+            let mut bytes = Vec::new();
+            BatchWriter::new(&mut bytes, 1, mode).push(Column::Strings(strings), &mut Memo::new()).expect("encodes");
+            prop_assert!(decode(&bytes, true).expect("decodes") == Owned::of(Column::Strings(strings)));
+        }
+    }
+}
+
+#[test]
+fn a_column_that_would_not_shrink_is_tried_again_later() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let noise = Owned::Longs((0..4096).map(|_| random.i64(..)).collect());
+    let small = Owned::Longs((0..4096).map(|_| random.i64(0..256)).collect());
+    let mut memo = Memo::new();
+    encode(&noise, Compression::Auto, &mut memo);
+    let sizes: Vec<_> =
+        (0..16).map(|_| encode(&small, Compression::Auto, &mut memo).len()).collect();
+    assert!(sizes[0] > 4096 * 8 && sizes[15] < 4096 * 2, "{sizes:?}");
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::sync::Barrier;
 use std::thread;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use firesteel::Error;
 use firesteel::store::{Handle, Store, Usage};
@@ -121,6 +121,38 @@ fn a_block_is_charged_until_its_last_lease_goes() {
     assert_eq!(put(&store, &bytes, 100_000).expect("open"), None);
     store.release(reader);
     must_put(&store, &bytes);
+}
+
+#[test]
+fn spare_pages_serve_the_next_block_and_then_go_back() {
+    let store = Store::new(usize::MAX);
+    let (first, second) = (pattern(1, 9_000_000), pattern(2, 5_000_000));
+    store.release(must_put(&store, &first));
+    assert_eq!(store.spare_bytes(), 0);
+
+    store.limit_spare(10_000_000);
+    [must_put(&store, &first), must_put(&store, &first)]
+        .into_iter()
+        .for_each(|lease| store.release(lease));
+    assert!(store.spare_bytes() <= 10_000_000);
+    let lease = must_put(&store, &second);
+    assert!(holds(&store, lease, &second));
+    assert_eq!(store.spare_bytes(), 0);
+    assert!(store.usage().memory_bytes < 5_100_000);
+
+    store.release(lease);
+    store.limit_spare(0);
+    assert_eq!(store.spare_bytes(), 0);
+
+    store.limit_spare(10_000_000);
+    store.release(must_put(&store, &first));
+    let (start, mut was_kept) = (Instant::now(), false);
+    while store.spare_bytes() > 0 {
+        was_kept = true;
+        assert!(start.elapsed().as_secs() < 60, "the pages were never given back");
+        thread::sleep(Duration::from_millis(20));
+    }
+    assert!(was_kept);
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Numbers the distinct keys of an aggregate, in the order that they appear.
 
 use std::hash::BuildHasher;
+use std::hint::black_box;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -14,6 +15,8 @@ use crate::error::Result;
 /// Up to this many combinations, a batch's keys index an array, and each is hashed only once.
 const MAX_DIRECT: u64 = 1 << 14;
 const UNSEEN: u32 = u32::MAX;
+const VACANT: Slot = Slot { hash: 0, group: UNSEEN };
+const ROWS_AHEAD: usize = 256;
 
 /// Each key is one word, or two for a wide decimal. One more has a bit for each null.
 pub struct Groups {
@@ -21,8 +24,15 @@ pub struct Groups {
     width: usize,
     /// The words of every group, one group after another.
     words: Vec<i64>,
-    table: HashTable<u32>,
+    /// Probed in order, and never over half full. A library's table cannot be read ahead.
+    slots: Vec<Slot>,
     hasher: DefaultHashBuilder,
+}
+
+#[derive(Clone, Copy)]
+struct Slot {
+    hash: u32,
+    group: u32,
 }
 
 /// Numbers distinct strings, so that text is one word like any other key.
@@ -37,11 +47,11 @@ impl Groups {
         let keys: Vec<_> = kinds.map(|kind| (kind, Interner::default())).collect();
         let width =
             1 + keys.iter().map(|(kind, _)| 1 + usize::from(*kind == Kind::Wide)).sum::<usize>();
-        Self { keys, width, words: Vec::new(), table: HashTable::new(), hasher: Default::default() }
+        Self { keys, width, words: Vec::new(), slots: vec![VACANT; 64], hasher: Default::default() }
     }
 
     pub fn len(&self) -> usize {
-        self.table.len()
+        self.words.len() / self.width
     }
 
     pub fn bytes(&self) -> usize {
@@ -51,7 +61,7 @@ impl Groups {
                 + text.entries.offsets.capacity() * 4
         };
         self.words.capacity() * 8
-            + self.table.allocation_size()
+            + self.slots.len() * size_of::<Slot>()
             + self.keys.iter().map(of_text).sum::<usize>()
     }
 
@@ -59,19 +69,22 @@ impl Groups {
     pub fn assign(&mut self, keys: &[&Values], count: usize) -> Result<Vec<u32>> {
         let columns = self.words_of(keys, count)?;
         let ranges: Vec<_> = columns.iter().map(|words| range(words, |word| word)).collect();
-        let size_of = |&(least, most): &(i64, i64)| most.abs_diff(least).saturating_add(1);
-        let combinations = ranges.iter().map(size_of).fold(1, u64::saturating_mul);
-        let mut key = vec![0; self.width];
+        let span = |&(least, most): &(i64, i64)| most.abs_diff(least).saturating_add(1);
+        let combinations = ranges.iter().map(span).fold(1, u64::saturating_mul);
         if combinations > MAX_DIRECT.min(count as u64 * 4) {
             let mut hashes = vec![self.hasher.hash_one(0); count];
             columns.iter().for_each(|words| hashes = zip(&hashes, words, mix));
-            return Ok((0..count)
-                .map(|row| self.find(hashes[row], &columns, row, &mut key))
-                .collect());
+            let mut groups = Vec::with_capacity(count);
+            for hashes in hashes.chunks(ROWS_AHEAD) {
+                self.read_ahead(hashes);
+                let rows = hashes.iter().zip(groups.len()..);
+                groups.extend(rows.map(|(&hash, row)| self.find(hash as u32, &columns, row)));
+            }
+            return Ok(groups);
         }
         let mut places = vec![0u32; count];
         for (words, range) in columns.iter().zip(&ranges).filter(|(_, range)| range.0 < range.1) {
-            let (least, size) = (range.0, size_of(range) as u32);
+            let (least, size) = (range.0, span(range) as u32);
             places =
                 zip(&places, words, |place, word| place * size + word.wrapping_sub(least) as u32);
         }
@@ -80,27 +93,55 @@ impl Groups {
             let group = &mut groups[*place as usize];
             if *group == UNSEEN {
                 let hash = columns.iter().fold(seed, |hash, words| mix(hash, words[row]));
-                *group = self.find(hash, &columns, row, &mut key);
+                *group = self.find(hash as u32, &columns, row);
             }
             *place = *group;
         }
         Ok(places)
     }
 
+    /// Touches each row's slot and key in a loop with no branch to mispredict, so that the cache misses overlap.
+    fn read_ahead(&self, hashes: &[u64]) {
+        let (mask, last) = (self.slots.len() - 1, self.words.len().saturating_sub(1));
+        let key_of = |&hash: &u64| {
+            let group = self.slots[hash as u32 as usize & mask].group as usize;
+            self.words.get((group * self.width).min(last))
+        };
+        black_box(hashes.iter().filter_map(key_of).fold(0, |all, word| all ^ word));
+    }
+
     #[inline(always)]
-    fn find(&mut self, hash: u64, columns: &[Vec<i64>], row: usize, key: &mut [i64]) -> u32 {
-        let Self { table, words, width, hasher, .. } = self;
-        let of = |group: u32| &words[group as usize * *width..][..*width];
-        if let Some(&group) = table.find(hash, |&group| {
-            of(group).iter().zip(columns).all(|(&word, column)| word == column[row])
-        }) {
-            return group;
+    fn find(&mut self, hash: u32, columns: &[Vec<i64>], row: usize) -> u32 {
+        let mask = self.slots.len() - 1;
+        let mut place = hash as usize & mask;
+        while self.slots[place].group != UNSEEN {
+            let slot = self.slots[place];
+            let words = &self.words[slot.group as usize * self.width..];
+            if slot.hash == hash && columns.iter().zip(words).all(|(key, &word)| key[row] == word) {
+                return slot.group;
+            }
+            place = (place + 1) & mask;
         }
-        let (group, seed) = (table.len() as u32, hasher.hash_one(0));
-        table.insert_unique(hash, group, |&group| of(group).iter().copied().fold(seed, mix));
-        key.iter_mut().zip(columns).for_each(|(word, column)| *word = column[row]);
-        words.extend_from_slice(key);
-        group
+        let group = self.len();
+        self.slots[place] = Slot { hash, group: group as u32 };
+        self.words.extend(columns.iter().map(|key| key[row]));
+        if group * 2 >= mask {
+            self.grow();
+        }
+        group as u32
+    }
+
+    fn grow(&mut self) {
+        let mut slots = vec![VACANT; self.slots.len() * 2];
+        let mask = slots.len() - 1;
+        for slot in self.slots.iter().filter(|slot| slot.group != UNSEEN) {
+            let mut place = slot.hash as usize & mask;
+            while slots[place].group != UNSEEN {
+                place = (place + 1) & mask;
+            }
+            slots[place] = *slot;
+        }
+        self.slots = slots;
     }
 
     fn words_of(&mut self, keys: &[&Values], count: usize) -> Result<Vec<Vec<i64>>> {

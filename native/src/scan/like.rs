@@ -89,7 +89,10 @@ impl Piece {
                 let (_, rest) = text.split_first().filter(|(byte, _)| starts_character(**byte))?;
                 text = &rest[rest.iter().take_while(|&&byte| !starts_character(byte)).count()..];
             }
-            text = text.strip_prefix(&part[..])?;
+            // Comparing no bytes is slow where the C library does it with a masked load.
+            if !part.is_empty() {
+                text = text.strip_prefix(&part[..])?;
+            }
         }
         Some(text)
     }

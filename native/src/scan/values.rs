@@ -151,8 +151,12 @@ pub fn zip<A: Copy, B: Copy, T, F: Fn(A, B) -> T>(left: &[A], right: &[B], funct
 /// The least and the greatest, which cross if there is none.
 #[multiversion(targets("x86_64+avx2"))]
 pub fn range<A: Copy, F: Fn(A) -> i64>(values: &[A], key: F) -> (i64, i64) {
-    let keys = values.iter().map(|&value| key(value));
-    keys.fold((i64::MAX, i64::MIN), |(least, most), key| (least.min(key), most.max(key)))
+    let (mut least, mut most) = (i64::MAX, i64::MIN);
+    for &value in values {
+        let key = key(value);
+        (least, most) = (least.min(key), most.max(key));
+    }
+    (least, most)
 }
 
 /// No value's magnitude is over two to this power.

@@ -130,6 +130,14 @@ class AdviceSuite extends SparkSuite with Reports with BeforeAndAfterAll {
     assert(found("unread_columns").isEmpty)
   }
 
+  test("what keeps a frequent query out of the cache is named") {
+    val table = spark.range(400000).selectExpr("id", "cast(xxhash64(id) as string) as text").cache()
+    for (_ <- 1 to 3) table.where("id > 5").selectExpr("max(text)").collect()
+    assert(found("not_native").isEmpty)
+    for (_ <- 1 to 3) table.where("text rlike '7+1'").count()
+    assert(found("not_native").map(_.message.toLowerCase.contains("rlike")) == Seq(true), found("not_native"))
+  }
+
   test("a cache is stale once its files change") {
     val directory = temporaryDirectory()
     def add(name: String) = Files.write(new File(directory, name).toPath, "line\n".getBytes)
