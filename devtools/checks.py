@@ -12,6 +12,7 @@ from devtools.packages import LINES, build
 from devtools.spark import NEWEST, OLDEST, Spark
 from devtools.toolchain import ROOT, gradle, python_tool, run, tpch
 
+SUITES = sorted(ROOT.glob("tests/jvm/scala/dev/firesteel/*/*Suite.scala"))
 CRATES = [f"--manifest-path={ROOT / crate / 'Cargo.toml'}" for crate in (".", "tests/fuzz")]
 
 
@@ -53,8 +54,7 @@ def test(sparks: Sequence[Spark], selection: str | None) -> None:
 
 def test_one(sparks: Sequence[Spark], name: str, selection: str | None) -> None:
     """A Scala suite needs only its own line's jar. A file of Python tests may need both."""
-    suites = {source.stem for source in ROOT.glob("tests/jvm/scala/**/*Suite.scala")}
-    suites -= {"SparkSuite"}
+    suites = {source.stem for source in SUITES}
     files = {source.stem: source for source in ROOT.glob("tests/spark/test_*.py")}
     name = Path(name).stem
     if name not in {*suites, *files}:

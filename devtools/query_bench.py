@@ -1,4 +1,4 @@
-"""Queries on cached tables, against Spark's caches, Comet and DuckDB. The method is in docs/benchmarks.md."""
+"""Queries on cached tables, against Spark's caches, Comet and DuckDB. See docs/benchmarks.md."""
 
 from __future__ import annotations
 

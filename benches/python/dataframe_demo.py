@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable
 
 from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql.types import DataType, NumericType, StringType
 
 CLICK_COLUMNS = [
     "timestamp_millis(1700000000000 + id * 100 + pmod(hash(id), 100)) as time",
@@ -34,6 +35,27 @@ CLICK_QUERIES = {
 }
 
 
+def queries_for(frame: DataFrame) -> dict[str, str]:
+    """Usual questions about a table of which only the types are known."""
+
+    def columns(kind: type[DataType]) -> list[str]:
+        names = [field.name for field in frame.schema if isinstance(field.dataType, kind)]
+        return ["`" + name.replace("`", "``") + "`" for name in names]
+
+    numbers, labels = columns(NumericType), columns(StringType)
+    queries = {}
+    if ranges := [f"count({name}), min({name}), max({name})" for name in numbers + labels]:
+        queries["range of each column"] = f"select {', '.join(ranges[:20])} from t"
+    for number in numbers[-1:]:
+        half = f"(select max({number}) / 2 from t)"
+        queries["rows under a filter"] = f"select count(*) from t where {number} > {half}"
+        queries["ten largest numbers"] = f"select {number} from t order by 1 desc limit 10"
+    for label in labels[:1]:
+        groups = f"select {label}, count(*) from t group by 1"
+        queries["ten commonest values"] = f"{groups} order by 2 desc, 1 limit 10"
+    return {**queries, **ANY_QUERIES}
+
+
 def step(name: str, work: Callable[[], object]) -> tuple[float, str]:
     start = time.perf_counter()
     answer = work()
@@ -49,7 +71,7 @@ def run(spark: SparkSession, frame: DataFrame, queries: dict[str, str]) -> None:
     build, records = step("building the cache", frame.cache().count)
 
     def ask(name: str) -> tuple[float, str]:
-        return step(name, lambda: sorted(spark.sql(queries[name]).collect()))
+        return step(name, lambda: sorted(map(str, spark.sql(queries[name]).collect())))
 
     times, answers = zip(*map(ask, queries))
     figures = {
@@ -72,7 +94,8 @@ def main(arguments: list[str]) -> None:
     )
     if arguments:
         file_format, path = arguments
-        run(spark, spark.read.load(path, file_format, header=True, inferSchema=True), ANY_QUERIES)
+        frame = spark.read.load(path, file_format, header=True, inferSchema=True)
+        run(spark, frame, queries_for(frame))
     else:
         with tempfile.TemporaryDirectory() as directory:
             items = spark.range(0, 4000000, 1, 4).selectExpr("id", "int(pow(2e5, rand(0))) as item")

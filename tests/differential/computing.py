@@ -86,7 +86,7 @@ def column_of(type_name):
 
 
 class Table:
-    """A column of each type. Some hold only tame values, on which the scan need hand nothing back."""
+    """A column of each type. Some hold only tame values, so the scan hands nothing back."""
 
     def __init__(self, spark, random):
         self.random = random
@@ -162,7 +162,7 @@ class Table:
         return f"({self.fill(form, depth - 1)})"
 
     def query(self):
-        """Of a view `t`. Its answer does not depend on the order of rows, nor on which of equal ones is kept."""
+        """Of a view `t`. Neither the order of rows nor a choice among equals changes its answer."""
         random = self.random
 
         def several(make, least, most):

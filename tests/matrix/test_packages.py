@@ -26,22 +26,24 @@ def repository(tmp_path_factory):
     return directory
 
 
+def run_configured(launcher, installed, **env):
+    job = shutil.copy(ROOT / "tests/spark/jobs/configured.py", launcher.directory)
+    path = f"{installed}:{launcher.python_path['PYTHONPATH']}"
+    return launcher.run([python_tool("python"), job], env={"PYTHONPATH": path, **env})
+
+
 def test_pip(spark, launcher, installed):
     (jar,) = installed.glob(f"firesteel/jars/firesteel-{spark.line}_*.jar")
     bundled = {f"dev/firesteel/native/linux-{name}/libfiresteel.so" for name in native.PROCESSORS}
     assert bundled <= set(zipfile.ZipFile(jar).namelist())
-    job = shutil.copy(ROOT / "tests/spark/jobs/configured.py", launcher.directory)
-    env = {"PYTHONPATH": f"{installed}:{launcher.python_path['PYTHONPATH']}"}
-    assert "native bytes" in launcher.run([python_tool("python"), job], env=env)
+    assert "native bytes" in run_configured(launcher, installed)
 
 
 def test_configure_keeps_the_defaults_file(spark, launcher, installed, tmp_path):
     other = "dev.firesteel.plugin.OtherPlugin"
     defaults = f"spark.jars {spark.staged('tests')}/tests.jar\nspark.plugins {other}\n"
     (tmp_path / "spark-defaults.conf").write_text(defaults)
-    path = f"{installed}:{launcher.python_path['PYTHONPATH']}"
-    command = [python_tool("python"), ROOT / "tests/spark/jobs/configured.py"]
-    output = launcher.run(command, env={"PYTHONPATH": path, "SPARK_CONF_DIR": str(tmp_path)})
+    output = run_configured(launcher, installed, SPARK_CONF_DIR=str(tmp_path))
     assert "the other plugin started" in output and "native bytes" in output
 
 

@@ -2,9 +2,7 @@
 
 import pytest
 
-from devtools.toolchain import ROOT
-
-SUITES = sorted(ROOT.glob("tests/jvm/scala/dev/firesteel/*/*Suite.scala"))
+from devtools.checks import SUITES
 
 
 @pytest.mark.parametrize(

@@ -5,10 +5,9 @@ import re
 
 import pytest
 
+from devtools.checks import SUITES
 from devtools.spark import Spark
-from devtools.toolchain import ROOT
 
-SUITES = sorted(ROOT.glob("tests/jvm/scala/dev/firesteel/*/*Suite.scala"))
 # Each fuzzer runs for as long as it is told to, so they do better side by side.
 IS_FUZZING = "FIRESTEEL_FUZZ_MINUTES" in os.environ
 

@@ -74,7 +74,7 @@ impl<'l> Arrays<'_, 'l> {
         &mut self,
         first: usize,
         layout: &mut [jint],
-        work: impl FnOnce(&mut Memo) -> crate::Result<()>,
+        work: impl FnOnce(&mut Memo) -> crate::error::Result<()>,
     ) -> Outcome<()> {
         let [packing, dictionary, ..] = layout[PAUSES].to_le_bytes().map(Pause);
         let mut memo = Memo { packing, dictionary, text: Vec::new() };

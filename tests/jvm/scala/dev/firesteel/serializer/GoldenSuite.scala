@@ -154,6 +154,16 @@ class GoldenSuite extends RoundTrips {
     for ((awkward, copy) <- cases.zip(copies)) assert(awkward.isRight(copy.asInstanceOf[AnyRef]), awkward.name)
   }
 
+  for (version <- 2 to Frame.Version) test(s"version $version, a few linked records among plain ones") {
+    val pairs = Vector.tabulate(100) { n =>
+      val array = new Array[Int](n)
+      (array, if (n % 17 == 3) array else array.clone)
+    }
+    val copies = recordsOf(golden(version, "linked")(bytesOf(pairs, StreamPurpose.Block)), StreamPurpose.Block)
+    val found = copies.collect { case (first: Array[Int], second: Array[Int]) => (second.length, first eq second) }
+    assert(found == (0 until 100).map(n => (n, n % 17 == 3)))
+  }
+
   test("a later version is refused by name") {
     val bytes = bytesOf(Seq(1), StreamPurpose.Stream).updated(0, (Frame.Marker | Frame.Version + 1).toByte)
     assert(intercept[IOException](recordsOf(bytes, StreamPurpose.Stream)).getMessage.contains("later release"))

@@ -43,6 +43,15 @@ class FaultsSuite
     }
   }
 
+  test("damage that leaves a file's size and time as they were costs one task, and no answer") {
+    expectWarnings("is damaged")
+    val cached = orders(sc, 1, 3000).persist(DISK_ONLY)
+    val expected = digest(cached)
+    assert(digest(cached) == expected && inflict(Harm.rot, cached.id) == 1)
+    assert(intercept[SparkException](digest(cached)).getMessage.contains("damaged data"))
+    assert(digest(cached) == expected)
+  }
+
   test("a task that reads a damaged block twice at once recomputes it") {
     expectWarnings("is damaged")
     val cached = orders(sc, 1, 3000).persist(DISK_ONLY)

@@ -23,6 +23,16 @@ object Harm {
   val delete: Harm = Harm("deleted", file => Files.delete(file.toPath))
   val cut: Harm = rewrite("cut in half")(bytes => bytes.take(bytes.length / 2))
 
+  /** As a failing disk would do it. */
+  val rot: Harm = Harm(
+    "rotten",
+    { file =>
+      val modified = Files.getLastModifiedTime(file.toPath)
+      flip.inflict(file)
+      Files.setLastModifiedTime(file.toPath, modified)
+    }
+  )
+
   val all: Seq[Harm] = Seq(
     flipAt(0),
     flip,
