@@ -150,6 +150,8 @@ def check_computing(spark, seed, _, counts):
     table, partitions = computing.Table(spark, random), random.randint(1, 2)
     rows = spark.sparkContext.parallelize(table.rows, partitions)
     frame = spark.createDataFrame(rows, table.schema).localCheckpoint()
+    if partitions == 1 and seed % 2:
+        frame = frame.coalesce(1)  # Now the planner knows it, and plans no shuffle.
     frame.createOrReplaceTempView("t")
 
     def outcome(text):

@@ -8,7 +8,8 @@ from pyspark.sql import SparkSession
 import firesteel
 
 spark = SparkSession.builder.getOrCreate()
-spark.range(100).write.parquet("events.parquet")
+events = spark.range(100).selectExpr("id", "string(id % 3) as country", "id * 2 as price")
+events.write.parquet("events.parquet")
 given = {"firesteel": firesteel, "spark": spark, "sc": spark.sparkContext}
 snippets = sorted(Path().glob("snippet*.py"))
 for snippet in snippets:

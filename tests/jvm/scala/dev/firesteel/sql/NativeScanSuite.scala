@@ -75,6 +75,17 @@ class NativeScanSuite extends ClusterSuite {
     }
   }
 
+  test("an aggregate that needs no shuffle is native too") {
+    val queries = Seq[DataFrame => DataFrame](
+      _.groupBy("shop").agg(expr("avg(price)"), expr("sum(weight) filter (where item > 5)"), count(lit(1))),
+      _.select("shop").distinct(),
+      _.where("item < 500").selectExpr("max(shop)", "sum(price) + 1"),
+      _.where("id < 0").selectExpr("count(*)", "sum(price)", "avg(weight)")
+    )
+    for (frame <- Seq(sales.coalesce(1), sales.repartition(1, expr("shop")).sortWithinPartitions("id")))
+      assert(agreeing(frame)(queries: _*).map(nativeWork) == Seq.fill(4)("aggregate"))
+  }
+
   test("scalar subqueries are literals to the scan") {
     sales.createOrReplaceTempView("sales")
     for (adaptive <- Seq(true, false)) withConf(spark, "spark.sql.adaptive.enabled" -> adaptive) {

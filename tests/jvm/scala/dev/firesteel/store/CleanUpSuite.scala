@@ -56,6 +56,19 @@ class CleanUpSuite extends SparkSuite with BeforeAndAfterAll {
     assert(query.collect().map(_.getLong(0)).sum == 500500 && held == Held.Nothing)
   }
 
+  test("nor does it leave one if its plan is collected before its RDD") {
+    def refill() = {
+      val frame = spark.range(0, 1000, 1, 2).persist()
+      val plan = frame.selectExpr("id + 1").queryExecution.executedPlan
+      frame.unpersist(blocking = true)
+      assert(plan.execute().count() == 1000)
+      sc.getPersistentRDDs.values.head
+    }
+    val survivor = refill()
+    System.gc()
+    eventually(assert(!survivor.getStorageLevel.isValid && held == Held.Nothing))
+  }
+
   test("eight threads persist, read, cancel and unpersist, and leave a quiet log and no cache", Slow) {
     val threads = Executors.newFixedThreadPool(16)
     implicit val context: ExecutionContext = ExecutionContext.fromExecutor(threads)

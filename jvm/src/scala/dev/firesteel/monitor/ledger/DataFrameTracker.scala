@@ -99,6 +99,7 @@ private[firesteel] final class DataFrameTracker(spark: SparkContext, ledger: Led
       uncached ++= current.keysIterator.filterNot(now.contains).map(_.uncached)
       current = now
     }
+    uncached.foreach(_.holdIfRefilling())
     listed = Some(lists).filter(_ => before.isEmpty || rebuilder.isEmpty)
   }
 
@@ -108,6 +109,7 @@ private[firesteel] final class DataFrameTracker(spark: SparkContext, ledger: Led
   def releaseRefilled(): Unit = {
     val refilled = ledger.synchronized {
       uncached = uncached.filterNot(_.isGone)
+      uncached.foreach(_.holdOnlyIfRefilled())
       uncached.flatMap(_.refilled.toList)
     }
     def isInUse(cache: CacheEntry) =

@@ -60,8 +60,10 @@ private[firesteel] final class Ledger(pinsAll: Boolean) extends CacheDirectory {
   }
 
   def persisted(rdd: Int, data: PersistedData, origin: CacheOrigin, isOfDataFrame: Boolean): Unit = synchronized {
-    if (isOfDataFrame) unclaimed += rdd -> (data -> origin)
-    else if (!byRdd.contains(rdd.toLong)) attach(open(data, origin), rdd)
+    if (isOfDataFrame) {
+      unclaimed += rdd -> (data -> origin)
+      refresh()
+    } else if (!byRdd.contains(rdd.toLong)) attach(open(data, origin), rdd)
   }
 
   def unpersisted(rdd: Int): Unit = synchronized {

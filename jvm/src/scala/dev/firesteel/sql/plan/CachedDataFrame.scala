@@ -53,7 +53,14 @@ private[firesteel] object CachedDataFrame {
 
   /** An entry that has left the cache manager, for as long as some query's plan still holds it. */
   final class Uncached(builder: WeakReference[SqlInternals.CachedRDDBuilder]) {
+    private var held: Option[AnyRef] = None
+
     def isGone: Boolean = builder.get == null
+
+    /** The collector may take it long before the RDD that it has made. It makes one under its own lock. */
+    def holdIfRefilling(): Unit = held = held.orElse(Option(builder.get).filter(Thread.holdsLock(_)))
+
+    def holdOnlyIfRefilled(): Unit = held = Option(builder.get).filter(_ => refilled.nonEmpty)
 
     /** The RDD that such a query has persisted since. */
     def refilled: Option[RDD[_]] = Option(builder.get).flatMap(SqlInternals.rddOf).filter(_.getStorageLevel.isValid)

@@ -29,14 +29,16 @@ private[firesteel] final class NativeScans(declined: (InMemoryTableScanExec, Str
     case CachedTable(table) => scan(plan, table, None, above)
     case filter @ FilterExec(_, leaf @ CachedTable(table)) if isOn => scan(leaf, table, Some(filter), above)
     case _ =>
-      PartialAggregate
-        .of(plan)
-        .filter(_ => isOn)
-        .flatMap(aggregate(_, above))
-        .getOrElse(plan.mapChildren(rewrite(_, plan :: above)))
+      (if (isOn) aggregate(plan, above) else None).getOrElse(plan.mapChildren(rewrite(_, plan :: above)))
   }
 
-  private def aggregate(steps: PartialAggregate, above: List[SparkPlan]): Option[SparkPlan] =
+  private def aggregate(plan: SparkPlan, above: List[SparkPlan]): Option[SparkPlan] =
+    OneStepAggregate.halved(plan) match {
+      case Some(last) => aggregate(last.child, last :: above).map(first => last.withNewChildren(Seq(first)))
+      case None => PartialAggregate.of(plan).flatMap(native(_, above))
+    }
+
+  private def native(steps: PartialAggregate, above: List[SparkPlan]): Option[SparkPlan] =
     steps.obstacle(above.headOption) match {
       case Some(obstacle) =>
         // What keeps its filter in Spark is told when the filter is planned.
