@@ -57,6 +57,8 @@ private[firesteel] final class AggregateTranslation(
     )
     def argument = function.children.head
     def add(kind: Product, input: Term, inputType: DataType, parts: Int*): Seq[Product] = {
+      // Spark's generated code may compute a function's argument ahead of its filter.
+      if (aggregate.filter.nonEmpty && input.isFallible) translator.program.checks :+= input.id
       // A row that the filter drops is as good as a null.
       val filtered = aggregate.filter.fold(input)(filter =>
         terms.choose(translator(filter), input, translator.literal(null, inputType))
