@@ -1,4 +1,4 @@
-"""Builds the library for any Linux machine, by linking it with Zig against an old glibc."""
+"""Builds the library for other machines with Zig: for any Linux, by an old glibc, and for macOS."""
 
 from __future__ import annotations
 
@@ -54,3 +54,12 @@ def portable_library(processor: str) -> Path:
     library = Path(env["CARGO_TARGET_DIR"]) / target / "release" / "libfiresteel.so"
     run(python_tool("python", "build"), ROOT / "devtools" / "glibc_check.py", GLIBC, library)
     return library
+
+
+def macos_library(processor: str) -> Path:
+    """Zig brings stubs for the system's one library that it needs, so it takes no SDK."""
+    target = f"{processor}-apple-darwin"
+    env = cargo_env(target)
+    with progress(f"Building the library for macOS on {processor}"):
+        run("cargo", "zigbuild", "-q", "--release", "--locked", f"--target={target}", env=env)
+    return Path(env["CARGO_TARGET_DIR"]) / target / "release" / "libfiresteel.dylib"

@@ -28,7 +28,8 @@ def build(
 
 
 def build_portable(*tasks: str) -> None:
-    build(*tasks, processors=native.PROCESSORS)
+    macs = [f"-Plibrary.macosx-{name}={native.macos_library(name)}" for name in native.PROCESSORS]
+    build(*macs, *tasks, processors=native.PROCESSORS)
 
 
 def wheel(directory: Path) -> Path:
