@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from devtools.dataframe_bench import frames
+from devtools.dataframe_bench import arrow, frames
+from devtools.file_bench import files
 from devtools.job_bench import kmeans, overhead
 from devtools.monitoring_bench import monitoring
 from devtools.pressure_bench import pressure
@@ -29,7 +30,9 @@ SUITES: dict[str, Suite] = {
     "shuffle": shuffle,
     "rdd": rdd,
     "frames": frames,
+    "arrow": arrow,
     "queries": queries,
+    "files": files,
     "kmeans": kmeans,
     "overhead": overhead,
     "eviction": _cargo("eviction"),

@@ -7,9 +7,9 @@ from pathlib import Path
 from statistics import geometric_mean
 from typing import Any
 
-from devtools.spark import FIRESTEEL, Spark
+from devtools.spark import FIRESTEEL, QUIET, Spark
 from devtools.tables import megabytes, print_table, seconds
-from devtools.toolchain import cached, tpch
+from devtools.toolchain import ROOT, cached, tpch
 
 TABLES = ["lineitem", "orders", "nested", "wide", "vectors"]
 HELD_OUT = ["partsupp", "telemetry"]
@@ -37,6 +37,19 @@ def tables_env(spark: Spark) -> dict[str, str]:
         "TPCH_DIR": str(tpch("0.5", "parquet")),
         "TABLES_DIR": str(cached("tables-2", generate)),
     }
+
+
+def arrow(spark: Spark, _: Sequence[str]) -> None:
+    script = ROOT / "benches" / "python" / "into_python.py"
+    job: list[str | Path] = ["--py-files", spark.jar, script]
+    job += [tpch("1", "parquet") / "lineitem.parquet", "2000000"]
+    conf = {**QUIET, "spark.sql.execution.arrow.pyspark.enabled": "true"}
+    stock, ours = (spark.measure({**conf, **engine}, job) for engine in ({}, FIRESTEEL))
+    rows = [
+        [name, seconds(stock[name]), seconds(own), f"{stock[name] / own:.2f}x"]
+        for name, own in ours.items()
+    ]
+    print_table(["Call", "Spark's cache", "Firesteel", "Faster by"], rows)
 
 
 def frames(spark: Spark, only: Sequence[str]) -> None:

@@ -25,7 +25,7 @@ JDKS = {
 FOR_EACH_JDK = "ObjectsSuite or CollectionsSuite or GoldenSuite or PathsSuite or StockSerializers"
 FOR_EACH_SPARK = (
     "LevelsSuite or FaultsSuite or TypesSuite or FileVectorsSuite or CountsSuite or PlansSuite or "
-    "PushShuffleSuite or test_connect or test_differential"
+    "PushShuffleSuite or FileCacheSuite or test_connect or test_differential or test_arrow"
 )
 # The least that the jars promise to run on: no SSE4 or AVX, and Armv8.0.
 BASELINES = {"x86_64": ("qemu64", "linux-64"), "aarch64": ("cortex-a53", "linux-aarch64")}
@@ -54,6 +54,10 @@ def _setups() -> None:
     pytest([NEWEST], "-n2", "tests/matrix/test_machines.py", "tests/matrix/test_beside_plugins.py")
 
 
+def _history() -> None:
+    pytest([OLDEST, NEWEST], "-n2", "tests/matrix/test_history.py")
+
+
 def _processors() -> None:
     """The Rust tests under qemu, on the oldest glibc. Each reads what the other has written."""
     exchange = BUILD / "interchange"
@@ -72,8 +76,6 @@ def _processors() -> None:
         options = ["-q", "--locked", f"--target={target}.{native.GLIBC}", *tests]
         run("cargo-zigbuild", "test", *options, env=env)
     run(*here, env=shared)
-    mac = "aarch64-apple-darwin"
-    run("cargo-zigbuild", "check", "-q", "--locked", f"--target={mac}", env=native.cargo_env(mac))
 
 
 def _emulator(processor: str, model: str, platform: str) -> str:
@@ -87,6 +89,7 @@ PARTS = {
     "clusters": _clusters,
     "packages": _packages,
     "setups": _setups,
+    "history": _history,
     "processors": _processors,
 }
 

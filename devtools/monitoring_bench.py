@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from statistics import median
 
 from devtools.dataframe_bench import TABLES, tables_env
+from devtools.file_bench import lineitem_text
 from devtools.serializer_bench import tpch_env
 from devtools.spark import FIRESTEEL, QUIET, Spark
 from devtools.tables import megabytes, print_table, seconds
-
-CORES = 2
+from devtools.toolchain import tpch
 
 
 def monitoring(spark: Spark, only: Sequence[str]) -> None:
@@ -41,12 +41,20 @@ def _levels(spark: Spark) -> None:
     for kind in ("rdd", "dataframe"):
         job = spark.scala_job("MonitoringBench", "levels", kind, *levels)
         runs = spark.measure(FIRESTEEL, job, tpch_env())
-        rows = []
-        for level, (first, later, total, memory, disk, claimed) in runs.items():
-            saved = CORES * (runs["NONE"][2] - total)
-            times = map(seconds, (first, later, saved, claimed))
-            rows.append([level, megabytes(memory + disk), *times])
-        print_table([kind, "Size", "First pass", "Later pass", "Saved", "By the ledger"], rows)
+        rows = [
+            [level, megabytes(memory + disk), seconds(first), seconds(later)]
+            for level, (first, later, memory, disk) in runs.items()
+        ]
+        print_table([kind, "Size", "First pass", "Later pass"], rows)
 
 
-SCENARIOS = {"cost": _cost, "advice": _advice, "levels": _levels}
+def _savings(spark: Spark) -> None:
+    job = spark.scala_job("SavingsBench", str(tpch("1", "parquet")), str(lineitem_text(spark)))
+    rows = [
+        [name, seconds(saved), seconds(claimed), f"{claimed / saved - 1:+.0%}"]
+        for name, saved, claimed in spark.measure({**FIRESTEEL, **QUIET}, job)["pipelines"]
+    ]
+    print_table(["Cached", "Really saved", "By the ledger", "Error"], rows)
+
+
+SCENARIOS = {"cost": _cost, "advice": _advice, "levels": _levels, "savings": _savings}

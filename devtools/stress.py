@@ -21,7 +21,8 @@ CARGO_FUZZ_VERSION = "0.13.1"
 JVM_FUZZERS = {
     "readers": "FuzzSuite or DamagedBatchesSuite",
     "objects": "StockSerializersSuite",
-    "dataframes": "test_cached_answers_equal_uncached_ones",
+    "dataframes": "(test_cached_answers_equal_uncached_ones and not files)",
+    "files": "(test_cached_answers_equal_uncached_ones and files or FileCacheLocalSuite)",
 }
 FUZZERS = ["codecs", *JVM_FUZZERS]
 

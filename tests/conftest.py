@@ -4,12 +4,15 @@ from functools import cache
 
 import pytest
 from launching import Launcher, SharedDriver
+from playwright.sync_api import sync_playwright
 
+from devtools.programs import chromium
 from devtools.spark import Spark
 
 SAMPLE = ["LevelsSuite", "ObjectsSuite", "GoldenSuite", "test_pyspark_dataframes"]
 # What depends most on the release of Scala.
 SAMPLE += ["AwkwardSuite", "StockSerializersSuite"]
+QUIET_BROWSER = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
 
 
 def pytest_addoption(parser):
@@ -61,6 +64,14 @@ def driver(spark, drivers):
     driver = drivers(spark)
     yield driver
     assert driver.launcher.take_unexpected_warnings() == []
+
+
+@pytest.fixture
+def page():
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium(), args=QUIET_BROWSER)
+        yield browser.new_page(viewport={"width": 1400, "height": 900})
+        browser.close()
 
 
 @pytest.fixture

@@ -1,15 +1,21 @@
-"""Caches a DataFrame once, then queries it. Optional arguments: a format and a path."""
+"""Queries a DataFrame.
+
+Arguments: `cache` to cache it first, or else `files`; a directory to work in; and for a user's own
+table, its format, its path and options.
+"""
 
 from __future__ import annotations
 
 import json
 import sys
-import tempfile
 import time
 from collections.abc import Callable
+from pathlib import Path
 
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.types import DataType, NumericType, StringType
+
+import firesteel
 
 CLICK_COLUMNS = [
     "timestamp_millis(1700000000000 + id * 100 + pmod(hash(id), 100)) as time",
@@ -64,46 +70,63 @@ def step(name: str, work: Callable[[], object]) -> tuple[float, str]:
     return elapsed, str(answer)
 
 
-def run(spark: SparkSession, frame: DataFrame, queries: dict[str, str]) -> None:
-    measure = spark._jvm.dev.firesteel.bench.Measure
-    frame.createTempView("t")
-    gc_before = measure.gcSeconds()
-    build, records = step("building the cache", frame.cache().count)
-
-    def ask(name: str) -> tuple[float, str]:
+def ask(spark: SparkSession, queries: dict[str, str]) -> dict[str, object]:
+    def answer(name: str) -> tuple[float, str]:
         return step(name, lambda: sorted(map(str, spark.sql(queries[name]).collect())))
 
-    times, answers = zip(*map(ask, queries))
-    figures = {
+    times, answers = zip(*map(answer, queries))
+    return {"answers": answers, "scan": sum(times)}
+
+
+def with_cache(spark: SparkSession, frame: DataFrame, queries: dict[str, str]) -> dict[str, object]:
+    measure = spark._jvm.dev.firesteel.bench.Measure
+    gc_before = measure.gcSeconds()
+    build, records = step("building the cache", frame.cache().count)
+    return {
+        **ask(spark, queries),
         "records": int(records),
-        "answers": answers,
         "build": build,
-        "scan": sum(times),
         "gc": measure.gcSeconds() - gc_before,
         "bytes": measure.cachedBytes(spark.sparkContext._jsc.sc()),
         "heap": measure.liveHeap(),
     }
-    print(json.dumps(figures), flush=True)
 
 
-def main(arguments: list[str]) -> None:
+def from_files(spark: SparkSession, queries: dict[str, str]) -> dict[str, object]:
+    figures = ask(spark, queries)
+    is_on = spark.conf.get("spark.firesteel.files.dir", "")
+    sources = firesteel.report(spark).to_dict()["files"] if is_on else []
+    return {**figures, "hits": sum(source["hits"] for source in sources)}
+
+
+def click_log(spark: SparkSession, path: Path, rows: int) -> DataFrame:
+    """Written once, in the format that its suffix names."""
+    items = spark.range(0, rows, 1, 4).selectExpr("id", "int(pow(2e5, rand(0))) as item")
+    clicks, file_format = items.selectExpr(*CLICK_COLUMNS), path.suffix[1:]
+    if not path.exists():
+        step("writing the click log", lambda: clicks.write.save(str(path), file_format))
+    return spark.read.load(str(path), file_format, clicks.schema)
+
+
+def main(mode: str, work: str, *source: str) -> None:
     spark = (
         SparkSession.builder.config("spark.sql.shuffle.partitions", "2")
         .config("spark.sql.legacy.allowHashOnMapType", "true")
         .getOrCreate()
     )
-    if arguments:
-        file_format, path = arguments
-        frame = spark.read.load(path, file_format, header=True, inferSchema=True)
-        run(spark, frame, queries_for(frame))
+    if source:
+        file_format, path, *options = source
+        frame = spark.read.load(path, file_format, **dict(pair.split("=", 1) for pair in options))
+    elif mode == "cache":
+        frame = click_log(spark, Path(work, "clicks.parquet"), 4000000)
     else:
-        with tempfile.TemporaryDirectory() as directory:
-            items = spark.range(0, 4000000, 1, 4).selectExpr("id", "int(pow(2e5, rand(0))) as item")
-            clicks = items.selectExpr(*CLICK_COLUMNS)
-            step("writing the click log", lambda: clicks.write.parquet(directory, "overwrite"))
-            run(spark, spark.read.parquet(directory), CLICK_QUERIES)
+        frame = click_log(spark, Path(work, "clicks.csv"), 1000000)
+    frame.createTempView("t")
+    queries = queries_for(frame) if source else CLICK_QUERIES
+    figures = with_cache(spark, frame, queries) if mode == "cache" else from_files(spark, queries)
+    print(json.dumps(figures), flush=True)
     spark.stop()
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main(*sys.argv[1:])

@@ -1,11 +1,13 @@
 """Turns Firesteel on, shows what each Spark cache earns, and manages how long caches live.
 
-Importing it also lets the report name the Python line that made each cache.
+Importing it also lets the report name the Python line that made each cache, and lets `toPandas`,
+`toArrow` and `mapInArrow` take Arrow batches straight from a cache.
 """
 
-from firesteel import _call_sites
+from firesteel import _arrow, _call_sites
 from firesteel._advice import Advice, advise
 from firesteel._configure import configure
+from firesteel._files import forget, warm
 from firesteel._levels import (
     MEMORY_AND_DISK_SER,
     MEMORY_AND_DISK_SER_2,
@@ -25,11 +27,14 @@ __all__ = [
     "advise",
     "cached",
     "configure",
+    "forget",
     "keep_last",
     "release",
     "release_after",
     "releasing",
     "report",
+    "warm",
 ]
 
 _call_sites.install()
+_arrow.install(_call_sites.dataframe_class())

@@ -8,69 +8,88 @@ from __future__ import annotations
 import functools
 import importlib
 import itertools
-import os
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from types import FrameType
 from typing import Any
 
+from firesteel._frames import Caller
 from firesteel._jvm import context_of, jvm_object
 
-_SITE_KEY = "firesteel.callSite"
-_LIBRARIES = {"pyspark", "firesteel", "contextlib"}
+_LIBRARY_CALLS = ("fit", "train", "transform", "evaluate", "run", "execute", "sql")
 _MOST_STEPS = 100
 _step_numbers = itertools.count()
 
 
 def install() -> None:
-    frames = _first_class("DataFrame", "sql.classic.dataframe", "sql.dataframe")
+    rdds = ["pyspark.core.rdd", "pyspark.rdd"]
     marks = [
-        (frames, ["cache", "persist", "count", "localCheckpoint"]),
-        (_first_class("RDD", "core.rdd", "rdd"), ["persist", "localCheckpoint"]),
-        (_first_class("Catalog", "sql.catalog"), ["cacheTable"]),
+        (dataframe_class(), ["cache", "persist", "count", "localCheckpoint"]),
+        (_first_class("RDD", *rdds), ["persist", "localCheckpoint"]),
+        (_first_class("Catalog", "pyspark.sql.catalog"), ["cacheTable"]),
     ]
     for owner, methods in marks:
         for name in methods if owner else []:
-            setattr(owner, name, _marking(getattr(owner, name)))
-    if pipelined := _first_class("PipelinedRDD", "core.rdd", "rdd"):
+            setattr(owner, name, _marking(getattr(owner, name), name in ("cache", "persist")))
+    if pipelined := _first_class("PipelinedRDD", *rdds):
         _follow_steps(pipelined)
+        _mark_libraries()
+
+
+def dataframe_class() -> Any:
+    return _first_class("DataFrame", "pyspark.sql.classic.dataframe", "pyspark.sql.dataframe")
 
 
 @contextmanager
-def marked(context: Any) -> Iterator[None]:
-    """Names the user's line to the JVM for the length of a call."""
-    context.setLocalProperty(_SITE_KEY, _caller()[0])
+def marked(context: Any, data: object = None) -> Iterator[None]:
+    """Names the user's line to the JVM for the length of a call, and the variable for `data`."""
+    caller = Caller.find()
+    variable = None if data is None else caller.variable(data)
+    notes = {"callSite": caller.site, "library": caller.library, "variable": variable}
+    keys = {f"firesteel.{key}": value for key, value in notes.items() if value}
+    del caller  # Its frame would keep the user's variables alive.
+    for key, value in keys.items():
+        context.setLocalProperty(key, value)
     try:
         yield
     finally:
-        context.setLocalProperty(_SITE_KEY, None)
+        for key in keys:
+            context.setLocalProperty(key, None)
 
 
 def _first_class(name: str, *modules: str) -> Any:
     """Spark 4 moved some, and its client-only package lacks them."""
     for module in modules:
         with suppress(ImportError, AttributeError):
-            return getattr(importlib.import_module(f"pyspark.{module}"), name)
+            return getattr(importlib.import_module(module), name)
     return None
 
 
-def _caller() -> tuple[str, str]:
-    """The user's line, and the library function that it called."""
-    frame: FrameType = sys._getframe()
-    called = ""
-    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] in _LIBRARIES:
-        called, frame = frame.f_code.co_name, frame.f_back
-    return f"{os.path.basename(frame.f_code.co_filename)}:{frame.f_lineno}", called
-
-
-def _marking(method: Callable[..., Any]) -> Callable[..., Any]:
+def _marking(method: Callable[..., Any], names_data: bool) -> Callable[..., Any]:
     @functools.wraps(method)
     def wrapper(self: Any, *arguments: Any, **options: Any) -> Any:
-        with marked(context_of(vars(self).get("_sparkSession", self))):
+        with marked(
+            context_of(vars(self).get("_sparkSession", self)), self if names_data else None
+        ):
             return method(self, *arguments, **options)
 
     return wrapper
+
+
+def _mark_libraries() -> None:
+    """A library in the JVM caches during calls such as these, which all go through Py4J."""
+    member = _first_class("JavaMember", "py4j.java_gateway")
+    context_class = _first_class("SparkContext", "pyspark")
+    call = member.__call__
+
+    @functools.wraps(call)
+    def __call__(self: Any, *arguments: Any) -> Any:
+        context = context_class._active_spark_context
+        if not self.name.startswith(_LIBRARY_CALLS) or getattr(context, "_jsc", None) is None:
+            return call(self, *arguments)
+        with marked(context):
+            return call(self, *arguments)
+
+    member.__call__ = __call__
 
 
 def _follow_steps(pipelined: Any) -> None:
@@ -82,8 +101,9 @@ def _follow_steps(pipelined: Any) -> None:
         construct(self, prev, *arguments, **options)
         is_folded = self._prev_jrdd is getattr(prev, "_prev_jrdd", None)
         earlier = getattr(prev, "_firesteel_steps", []) if is_folded else []
-        site, called = _caller()
-        own = [] if called in ("parallelize", "range") else [f"{next(_step_numbers)} {site}"]
+        caller = Caller.find()
+        is_own = caller.called not in ("parallelize", "range") and caller.library is None
+        own = [f"{next(_step_numbers)} {caller.site}"] if is_own else []
         self._firesteel_steps = (own + earlier)[:_MOST_STEPS]
 
     def _jrdd(self: Any) -> Any:

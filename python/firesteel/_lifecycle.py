@@ -68,7 +68,7 @@ def _jvm_level(data: Any, level: StorageLevel) -> Any:
 
 def _call(method: str, data: Any, *arguments: Any) -> Any:
     context = context_of(data)
-    with marked(context):
+    with marked(context, data):
         target = data._jrdd.rdd() if _is_rdd(data) else data._jdf
         return getattr(jvm_object(context), method)(target, *arguments)
 

@@ -19,7 +19,7 @@ class Report:
         self._forms: dict[str, str] = json.loads(bundle)
 
     def to_dict(self) -> dict[str, Any]:
-        """Has `caches`, `findings`, `totals`, `released`, `executors` and `timeline`."""
+        """Has `caches`, `files`, `findings`, `totals`, `released`, `executors` and `timeline`."""
         return dict(json.loads(self._forms["json"]))
 
     def __repr__(self) -> str:

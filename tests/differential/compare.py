@@ -2,7 +2,8 @@
 
 A seed chooses the schema, the data, the settings, the plan to cache and the queries above it.
 FIRESTEEL_FIRST_SEED, FIRESTEEL_SEEDS and FIRESTEEL_FUZZ_MINUTES choose the seeds.
-The argument is `plans`, for any type and any neighbour, or `computing`, for the native scan.
+The argument is `plans`, for any type and any neighbour, `computing`, for the native scan, or
+`files`, for the file cache.
 """
 
 import itertools
@@ -23,6 +24,7 @@ from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
 from queries import ARROW_BATCH, QUERIES
 from schemas import Table
+from sources import Source
 
 QUICK_SEEDS = 8
 QUERIES_PER_SEED = 8
@@ -49,6 +51,17 @@ COMPUTING_SETTINGS = {
     "spark.sql.decimalOperations.allowPrecisionLoss": [True, True, False],
     "spark.sql.session.timeZone": ["UTC", "America/New_York", "Asia/Kathmandu"],
     "spark.sql.shuffle.partitions": [2],
+}
+FILES_QUERIES_PER_SEED = 5
+FILES_SETTINGS = {
+    **COMPUTING_SETTINGS,
+    "spark.sql.files.maxPartitionBytes": ["128m", "128m", "20k"],
+    "spark.sql.codegen.wholeStage": [True] * 5 + [False],
+    "spark.sql.parquet.enableVectorizedReader": [True, True, False],
+    "spark.sql.csv.parser.columnPruning.enabled": [True, True, False],
+    "spark.firesteel.files.minAge": [0],
+    **{f"spark.sql.parquet.{t}RebaseModeInWrite": ["CORRECTED"] for t in ("datetime", "int96")},
+    **{key: [False] for key in NESTED_VECTORS},
 }
 LEVELS = [StorageLevel.MEMORY_AND_DISK_DESER] * 3 + [StorageLevel.DISK_ONLY]
 REFUSALS = (PySparkException, Py4JJavaError)
@@ -143,7 +156,7 @@ def check_plans(spark, seed, directory, counts):
 
 def check_computing(spark, seed, _, counts):
     """Errors must agree too. Returns the differences."""
-    random, answers = Random(seed), spark._jvm.dev.firesteel.sql.Answers
+    random = Random(seed)
     settings = {key: random.choice(options) for key, options in COMPUTING_SETTINGS.items()}
     for key, value in settings.items():
         spark.conf.set(key, value)
@@ -155,14 +168,8 @@ def check_computing(spark, seed, _, counts):
     frame.createOrReplaceTempView("t")
 
     def outcome(text):
-        try:
-            query = spark.sql(text)._jdf
-            return answers.textOf(query), answers.nativeWork(query).split()
-        except REFUSALS as failure:
-            # Either of two tasks may fail first.
-            condition = re.findall(r"\[([A-Z_]{9,})[\].]", str(failure))[: partitions == 1]
-            is_ours = "iresteel:" in str(failure)
-            return f"a failure: {str(failure)[:600] if is_ours else condition}", ["failure"]
+        # Either of two tasks may fail first.
+        return outcome_of(spark, text, names_error=partitions == 1)
 
     expected = [
         (text, outcome(text)) for text in (table.query() for _ in range(COMPUTING_QUERIES_PER_SEED))
@@ -179,6 +186,58 @@ def check_computing(spark, seed, _, counts):
     return differences
 
 
+def check_files(spark, seed, directory, counts):
+    """Each query runs twice with the file cache, to fill it and to read it."""
+    random = Random(seed)
+    settings = {key: random.choice(options) for key, options in FILES_SETTINGS.items()}
+    for key, value in settings.items():
+        spark.conf.set(key, value)
+    table = computing.Table(spark, random)
+    try:
+        source = Source(spark, random, table, directory)
+    except REFUSALS:
+        counts["refused tables"] += 1
+        return []
+
+    def outcome(text, folder):
+        spark.conf.set("spark.firesteel.files.dir", folder)
+        return outcome_of(spark, text, names_error=False)
+
+    def hits():
+        rows = spark._jvm.dev.firesteel.Firesteel.report(spark._jsparkSession).files()
+        return sum(row["hits"] for row in rows if directory in row["name"])
+
+    source.register()
+    differences = []
+    for _ in range(FILES_QUERIES_PER_SEED):
+        text = table.query().replace(
+            "select id", "select input_file_name(), id", random.random() < 0.2
+        )
+        answer, _ = outcome(text, "")
+        for _ in range(2):
+            actual, work = outcome(text, f"{directory}/cache")
+            counts.update(["queries", *set(work)])
+            if actual != answer:
+                case = f"{source.format} {source.options} {settings}"
+                differences.append(f"{text}\nunder {case}\n{difference_of(answer, actual)}")
+        if random.random() < 0.4:
+            source.change()
+    counts["hits"] += hits()
+    return differences
+
+
+def outcome_of(spark, text, names_error):
+    """The answer or the failure, and what ran natively."""
+    answers = spark._jvm.dev.firesteel.sql.Answers
+    try:
+        query = spark.sql(text)._jdf
+        return answers.textOf(query), answers.nativeWork(query).split()
+    except REFUSALS as failure:
+        condition = re.findall(r"\[([A-Z_]{9,})[\].]", str(failure))[:names_error]
+        is_ours = "iresteel:" in str(failure)
+        return f"a failure: {str(failure)[:600] if is_ours else condition}", ["failure"]
+
+
 def difference_of(answer, actual):
     right, got = Counter(answer.split("\n")), Counter(actual.split("\n"))
     return f"only uncached: {[*(right - got)][:3]}\nonly cached: {[*(got - right)][:3]}"
@@ -188,6 +247,7 @@ def difference_of(answer, actual):
 CHECKS = {
     "plans": (check_plans, ["vectors", "rows", "aggregate"]),
     "computing": (check_computing, ["filter", "aggregate", "top", "join", "handed-back"]),
+    "files": (check_files, ["filter", "aggregate", "hits"]),
 }
 
 

@@ -50,7 +50,32 @@ def delta():
     writer = orders(0, 2000).write.format("delta").partitionBy("part")
     writer.option("delta.enableDeletionVectors", "true").save(f"{directory}/table")
     answers = change_by_sql(table, lambda: spark.table(table))
-    return answers + summaries(spark.sql(f"select * from {table} version as of 0"))
+    return answers + summaries(spark.sql(f"select * from {table} version as of 0")) + delta_files()
+
+
+def delta_files():
+    """Through the file cache: plain, with columns mapped, and with deletion vectors."""
+    spark.conf.set("spark.firesteel.files.dir", f"{directory}/kept")
+    spark.conf.set("spark.firesteel.files.minAge", "0")
+    answers = []
+    for kind, key, value in [
+        ("plain", "delta.appendOnly", "false"),
+        ("mapped", "delta.columnMapping.mode", "name"),
+        ("deleting", "delta.enableDeletionVectors", "true"),
+    ]:
+        table = f"delta.`{directory}/{kind}`"
+        orders(0, 500).write.format("delta").option(key, value).save(f"{directory}/{kind}")
+        changes = [[], [f"delete from {table} where id % 5 = 1"]]
+        if kind == "mapped":
+            renewal = ["drop column version", "add column version int"]
+            changes.append([f"alter table {table} {step}" for step in renewal])
+        for statements in changes:
+            for statement in statements:
+                spark.sql(statement)
+            query = f"select part, sum(price), count(version) from {table} group by 1"
+            answers += [spark.sql(query).collect() for _ in range(3)]
+    spark.conf.unset("spark.firesteel.files.dir")
+    return answers
 
 
 def iceberg():
@@ -218,5 +243,6 @@ outcome = {"answers": answers}
 if "firesteel" in spark.conf.get("spark.plugins", ""):
     report = json.loads(spark._jvm.dev.firesteel.Firesteel.report(spark._jsc.sc()).toJson())
     outcome["native_bytes"] = report["totals"]["pool_used_bytes"]
+    outcome["kept"] = [Path(row["name"]).name for row in report["files"] if row["hits"]]
 Path(directory, "outcome.json").write_text(json.dumps(outcome))
 spark.stop()

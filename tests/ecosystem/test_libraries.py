@@ -35,3 +35,4 @@ def test_library(spark, launcher, library):
     )
     assert ours["answers"] == stock["answers"] and all(stock["answers"])
     assert ours["native_bytes"] > 0
+    assert library.name != "delta" or {"plain", "mapped"} <= {*ours["kept"]}

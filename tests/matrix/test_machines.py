@@ -35,6 +35,14 @@ def test_full_disk(launcher, mounted):
     assert output.count("A cached block cannot be written to disk") == 1
 
 
+def test_full_disk_under_the_file_cache(launcher, mounted):
+    launcher.expect_warnings("its disk is nearly full")
+    conf = {"spark.master": "local[1]", "spark.firesteel.files.dir": "{}"}
+    conf |= {"spark.firesteel.files.budget": "1g", "spark.firesteel.files.minAge": "0"}
+    output = mounted("size=2m,mode=700", "read_files.py", conf)
+    assert "The answers are right" in output and output.count("its disk is nearly full") == 1
+
+
 def test_noexec_temporary_directory(mounted, tmp_path):
     conf = {
         "spark.master": "local[1]",
@@ -48,8 +56,9 @@ def test_library_is_not_unpacked_where_others_could_swap_it(launcher, tmp_path):
     shared = tmp_path / "shared"
     shared.mkdir()
     shared.chmod(0o777)
+    launcher.expect_warnings("Firesteel is off")
     conf = {"spark.driver.extraJavaOptions": f"-Djava.io.tmpdir={shared}"}
-    output = launcher.submit("cache_words.py", conf, succeeds=False)
+    output = launcher.submit("cache_words.py", conf)
     assert f"other users can rename files in {shared}" in output
     assert "set spark.firesteel.library.dir" in output
 

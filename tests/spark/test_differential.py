@@ -9,7 +9,7 @@ from devtools.toolchain import ROOT
 DIFFERENTIAL = ROOT / "tests" / "differential"
 
 
-@pytest.mark.parametrize("check", ["plans", "computing"])
+@pytest.mark.parametrize("check", ["plans", "computing", "files"])
 def test_cached_answers_equal_uncached_ones(spark, driver, check):
     conf = {
         "spark.master": "local[2]",
@@ -18,6 +18,10 @@ def test_cached_answers_equal_uncached_ones(spark, driver, check):
     }
     output = driver.submit(DIFFERENTIAL / "compare.py", conf, [check], timeout=None)
     print(spark, check, *re.findall(r"COUNTS (.*)", output))
+
+
+def test_arrow_batches_from_a_cache(driver):
+    assert "The answers are equal" in driver.submit("into_python.py", {"spark.master": "local[2]"})
 
 
 def test_python_functions_on_a_cache(driver):

@@ -58,18 +58,21 @@ def test_bad_value_stops_start_up(driver):
     ],
     ids=["garbage", "other-abi"],
 )
-def test_bad_library_stops_start_up(spark, launcher, tmp_path, source, cause):
+def test_bad_library_stops_a_cluster(spark, launcher, tmp_path, source, cause):
     library = tmp_path / "libfiresteel.so"
     library.write_text("not a library")
     if source:
         compiler = ["cc", "-shared", "-xc", "-", "-o", library]
         subprocess.run(compiler, input=source, text=True, check=True)
-    assert cause in launcher.submit("cache_words.py", jars=[spark.jar, library], succeeds=False)
+    jars = [spark.jar, library]
+    assert cause in launcher.submit("cache_words.py", CLUSTER, jars, succeeds=False)
 
 
-def test_platform_without_a_library_is_told_how_to_build_one(launcher):
-    conf = {"spark.driver.extraJavaOptions": "-Dos.arch=riscv64"}
-    output = launcher.submit("cache_words.py", conf, succeeds=False)
+def test_local_mode_without_a_library_is_stock_spark(spark, launcher):
+    conf = {"spark.driver.extraJavaOptions": "-Dos.arch=riscv64", "spark.submit.pyFiles": spark.jar}
+    launcher.expect_warnings("Firesteel is off")
+    output = launcher.submit("without_library.py", conf)
+    assert output.count("Firesteel is off") == 1 and "All is as expected" in output
     assert "no native library for linux-riscv64. Run `cargo build --release`" in output
 
 

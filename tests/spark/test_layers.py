@@ -14,14 +14,15 @@ JVM = """
     monitor.report
     monitor.findings
     monitor.ledger
-    monitor.repeats monitor.executor
+    monitor.repeats monitor.executor monitor.savings
     monitor
     lifecycle advisor
     sql.plan
+    sql.files
     sql.scan sql.write
     sql.program
     sql
-    store.gate
+    store.gate store.files
     store.memory
     store.eviction
     store.disk

@@ -8,13 +8,9 @@ import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from playwright.sync_api import sync_playwright
-
-from devtools.programs import chromium
 
 HOSTILE = "<img src=x onerror=document.title=1>"
 SINK = "spark.metrics.conf.*.sink.prometheusServlet"
-QUIET_BROWSER = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
 
 
 def test_python_api(driver):
@@ -22,12 +18,9 @@ def test_python_api(driver):
     assert "All is as expected" in driver.submit("python_api.py", conf)
 
 
-@pytest.fixture
-def page():
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium(), args=QUIET_BROWSER)
-        yield browser.new_page(viewport={"width": 1400, "height": 900})
-        browser.close()
+def test_names_in_a_notebook(driver):
+    output = driver.submit("notebook.py", {"spark.master": "local[2]"})
+    assert "All is as expected" in output
 
 
 def test_tab(driver, page, tmp_path):
@@ -58,7 +51,7 @@ def test_tab(driver, page, tmp_path):
         2,
     ]
     page.goto(saved.with_suffix(".html").as_uri())
-    assert column(page, 1) == ["users", HOSTILE]
+    assert sorted(column(page, 1)) == [HOSTILE, "users"]
 
 
 def column(page, number):
@@ -79,14 +72,15 @@ def check_live(page, ui, directory):
     page.click("nav >> text=Firesteel")
     page.wait_for_load_state()
     page.screenshot(path=directory / "tab.png", full_page=True)
-    assert column(page, 1) == ["users", HOSTILE] and column(page, 8) == ["6", "0"]
+    assert dict(zip(column(page, 1), column(page, 8))) == {"users": "6", HOSTILE: "0"}
     assert "never_reused" in page.inner_text("#findings") and "driver" in page.inner_text(
         "#executors"
     )
     assert page.locator(".firesteel img").count() == 0 and page.locator("polyline").count() == 2
     assert page.evaluate("getComputedStyle(document.querySelector('#totals')).display") == "flex"
-    page.click("#caches th:has-text('Hits')")
-    assert column(page, 8) == ["0", "6"]
+    for order in (["0", "6"], ["6", "0"]):
+        page.click("#caches th:has-text('Hits')")
+        assert column(page, 8) == order
     assert not errors and all(url.startswith((ui, "data:")) for url in requests)
 
     assert json.loads(fetch(f"{ui}/firesteel/json/", "guest"))["totals"]["hits"] == 6

@@ -24,6 +24,7 @@ mod codec;
 mod guard;
 mod policy;
 mod scan;
+mod self_test;
 mod store;
 
 use std::cell::RefCell;
@@ -33,9 +34,11 @@ use jni::sys::jint;
 use crate::codec::Scratch;
 
 /// Raised with every change to an export's signature or meaning. `Native.ABI_VERSION` must match.
-const ABI_VERSION: jint = 3;
+const ABI_VERSION: jint = 4;
 
 export! { fn abiVersion(_) -> jint { Ok(ABI_VERSION) } }
+
+export! { fn selfTest(_) -> () { Ok(self_test::run()?) } }
 
 /// A thread's working memory, freed when the thread ends.
 #[derive(Default)]

@@ -9,7 +9,7 @@ use super::arrays::{Arrays, INDEX, SLOTS, read_ints};
 use super::guard::{Outcome, unsigned};
 use super::store::leased;
 use crate::codec::prepare;
-use crate::scan::{Scan, Source, Verdict};
+use crate::scan::{Joined, Part, Place, Scan, Source, Verdict};
 use crate::store::{Handle, Handles};
 
 /// Only a scan's own reader takes its lock, so it may be held while arrays are copied.
@@ -57,6 +57,27 @@ export! { fn scanBlock(
     advance(scan, source, rows, decoded_bytes)
 } }
 
+export! { fn scanJoined(
+    env, scan: jlong, parts: JLongArray<'l>, constants: JByteArray<'l>, fields: JIntArray<'l>, rows: jint,
+    decoded_bytes: jlong,
+) -> jint {
+    let mut words = vec![0; parts.len(env)?];
+    parts.get_region(env, 0, &mut words)?;
+    let mut joined = Joined { parts: Vec::new(), fields: Vec::new() };
+    for &[store, lease, offset, length, statistics] in words.as_chunks().0 {
+        let source = match lease {
+            0 => Source::Bytes(env.convert_byte_array(&constants)?),
+            _ => Source::Block { block: leased(store, lease)?, offset: unsigned(offset)?, length: unsigned(length)? },
+        };
+        joined.parts.push(Part { source, statistics: unsigned(statistics)? });
+    }
+    for &[part, ordinal, first, width] in read_ints(env, &fields)?.as_chunks().0 {
+        let (part, ordinal) = (unsigned(part)?, unsigned(ordinal)?);
+        joined.fields.push(Place { part, ordinal, first: unsigned(first)?, width: unsigned(width)? });
+    }
+    advance(scan, Source::Joined(joined), rows, decoded_bytes)
+} }
+
 export! { fn scanSelect(env, scan: jlong, marks: JByteArray<'l>) -> () {
     let marks = env.convert_byte_array(&marks)?;
     with(scan, |scan| Ok(scan.select(&marks)?))
@@ -79,6 +100,15 @@ export! { fn scanRows(env, scan: jlong, out: JObjectArray<'l>) -> jint {
         arrays.write::<i8>(0, cast_slice(bytes), false)?;
         arrays.write(1, &ends, false)?;
         Ok(ends.len() as jint)
+    })
+} }
+
+export! { fn scanArrow(env, scan: jlong, forms: JByteArray<'l>, out: JObjectArray<'l>) -> jint {
+    let forms = env.convert_byte_array(&forms)?;
+    with(scan, |scan| {
+        let bytes = scan.arrow(&forms)?;
+        Arrays { env, table: &out }.write::<i8>(0, cast_slice(bytes), false)?;
+        Ok(bytes.len() as jint)
     })
 } }
 

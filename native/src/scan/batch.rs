@@ -3,16 +3,11 @@
 use std::sync::Arc;
 
 use super::layout::{Kind, Layout};
-use crate::codec::{BatchReader, Decoded, MAX_ARRAY, kind};
+use super::source::Source;
+use crate::codec::{Decoded, MAX_ARRAY, kind};
 use crate::error::{Error, Result, ensure};
-use crate::store::Block;
 
 pub const MISMATCH: &str = "a column does not match its batch";
-
-pub enum Source {
-    Bytes(Vec<u8>),
-    Block { block: Arc<Block>, offset: usize, length: usize },
-}
 
 /// Some of a level's values, in order.
 #[derive(Clone)]
@@ -79,13 +74,7 @@ impl Batch {
 
     /// With no regard to the batch's size.
     pub fn decode(&mut self, index: usize, limit: usize) -> Result<Decoded> {
-        match &self.source {
-            Source::Bytes(bytes) => BatchReader::open(bytes, true, limit)?.decoded(index),
-            Source::Block { block, offset, length } => {
-                let bytes = block.batch(*offset, *length, [index].into_iter(), &mut self.spare)?;
-                BatchReader::open(bytes, !block.trusted(), limit)?.decoded(index)
-            }
-        }
+        self.source.decode(index, limit, &mut self.spare)
     }
 
     /// The selected values of one of a level's flat columns. Null flags may be empty instead.

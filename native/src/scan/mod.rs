@@ -5,6 +5,7 @@
 
 mod accumulators;
 mod aggregation;
+mod arrow;
 mod batch;
 mod dates;
 mod evaluator;
@@ -18,6 +19,7 @@ mod program;
 mod rows;
 mod sets;
 mod skipping;
+mod source;
 mod statistics;
 mod text;
 mod top;
@@ -27,12 +29,12 @@ mod vector;
 use std::sync::Arc;
 
 use aggregation::Aggregation;
-pub use batch::Source;
 use batch::{Batch, Selection, count_marks};
 use evaluator::Evaluator;
 use program::Program;
 use rows::Rows;
 use skipping::Skipper;
+pub use source::{Joined, Part, Place, Source};
 use statistics::Statistics;
 pub use statistics::{Collector, role};
 use top::Leaders;
@@ -185,6 +187,14 @@ impl Scan {
             self.rows = self.next_vector()?.map(Rows::new).transpose()?;
         }
         self.rows.as_mut().map_or(Ok((&[], Vec::new())), |rows| rows.next_run(&mut self.run))
+    }
+
+    /// All the passing rows, as a struct. See [`arrow::write`].
+    pub fn arrow(&mut self, forms: &[u8]) -> Result<&[u8]> {
+        let rows = self.next_vector()?.ok_or(NO_BATCH)?;
+        self.run.clear();
+        arrow::write(&rows, &mut forms.iter().copied(), &mut self.run)?;
+        Ok(&self.run)
     }
 
     fn next_vector(&mut self) -> Result<Option<Vector>> {

@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import re
 from urllib.request import urlopen
 
 from pyspark.sql import SparkSession
@@ -33,12 +34,15 @@ spark = SparkSession.builder.getOrCreate()
 with firesteel.cached(spark.range(5), name="gone"):
     pass
 firesteel.keep_last(spark.range(10), "NAME")
+spark.conf.set("spark.firesteel.files.dir", "kept")
+spark.range(3).write.parquet("table")
+spark.read.parquet("table").count()
 firesteel.report(spark)
 names = {
     "python": python_names("firesteel", firesteel, firesteel.__all__),
     "report": report_keys(json.loads(spark.sql("select firesteel_report()").first()[0])),
     "gauge": (
-        name.split("FiresteelPlugin.")[1]
+        re.sub(r"source\.\w+", "source.NAME", name.split("FiresteelPlugin.")[1])
         for name in json.load(urlopen(f"{spark.sparkContext.uiWebUrl}/metrics/json/"))["gauges"]
         if "FiresteelPlugin" in name and ".gone." not in name
     ),

@@ -2,6 +2,7 @@
 
 import json
 import time
+from pathlib import Path
 
 from pyspark.sql import SparkSession
 
@@ -55,4 +56,14 @@ assert firesteel.release_after(df).count() == 100 and report()["caches"] == []
 advice = firesteel.advise(df, uses=1)
 assert not advice.pays and advice.rows == 100 and "Do not cache" in str(advice)
 assert repr(advice.storage_level) == repr(firesteel.MEMORY_ONLY_SER)
+
+spark.conf.set("spark.firesteel.files.dir", "kept")
+spark.range(0, 10, 1, 1).write.json("numbers")
+numbers = spark.read.json("numbers")
+firesteel.warm(numbers)
+assert numbers.groupBy().sum().first()[0] == 45
+(source,) = report()["files"]
+assert (source["format"], source["hits"], source["misses"]) == ("json", 1, 1), source
+assert "/numbers  json" in str(firesteel.report(spark))
+assert firesteel.forget(spark, Path("numbers")) == source["bytes"] > 0
 print("All is as expected")

@@ -1,7 +1,9 @@
 package dev.firesteel
 
-import dev.firesteel.plugin.DriverServices
+import dev.firesteel.plugin.{DriverServices, Installation, StockMode}
+import dev.firesteel.store.files.FolderPlace
 import dev.firesteel.util.StorageLevels
+import org.apache.hadoop.fs.Path
 import org.apache.spark.SparkContext
 import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.{Dataset, SparkSession}
@@ -51,6 +53,26 @@ object Firesteel {
     import estimate._
     new Advice(uses, rows, bytes, StorageLevels.nameOf(level), computeSeconds, writeSeconds, readSeconds)
   }
+
+  /** Runs `data`, and keeps all that it reads of files in the file cache now. See docs/files.md. */
+  def warm(data: Dataset[_]): Unit =
+    fileCache(data.sparkSession).foreach(
+      _.warm(placeIn(data.sparkSession))(data.write.format("noop").mode("overwrite").save())
+    )
+
+  /** Empties the file cache of the files at or below a path or glob, on every machine in use. Returns the bytes freed. */
+  def forget(spark: SparkSession, path: String): Long =
+    fileCache(spark).fold(0L)(_.forget(placeIn(spark), new Path(path), spark.sessionState.newHadoopConf()))
+
+  private def fileCache(spark: SparkSession) = Installation.current.flatMap(_.files).orElse {
+    if (StockMode.cause(spark.sparkContext.getConf).nonEmpty) None
+    else
+      throw new IllegalStateException(
+        "Firesteel is not running. Set spark.serializer=dev.firesteel.FiresteelSerializer before the application starts."
+      )
+  }
+
+  private def placeIn(spark: SparkSession) = FolderPlace.in(spark.sessionState.conf.getConfString(_, null))
 
   private def managed[T](data: Dataset[T]) = DriverServices.of(data.sparkSession.sparkContext).manage(data)
   private def managed[T](data: RDD[T]) = DriverServices.of(data.context).manage(data)

@@ -10,6 +10,7 @@ final class Report private[firesteel] (data: ReportData) {
   private[this] val forms = new ReportFormats(data)
 
   def caches: JList[JMap[String, AnyRef]] = plain(data.caches)
+  def files: JList[JMap[String, AnyRef]] = plain(data.files)
   def findings: JList[JMap[String, AnyRef]] = plain(data.findings)
   def totals: JMap[String, AnyRef] = plain(data.totals)
 

@@ -59,11 +59,10 @@ object MonitoringBench {
         }
       val times = Seq.fill(4)(Measure.seconds(pass()))
       val cache = Firesteel.report(spark).caches
-      val figures = Seq("memory_bytes", "disk_bytes", "saved_seconds").map(key =>
-        if (cache.isEmpty) Int.box(0) else cache.get(0).get(key)
-      )
+      val figures =
+        Seq("memory_bytes", "disk_bytes").map(key => if (cache.isEmpty) Int.box(0) else cache.get(0).get(key))
       Firesteel.release(spark, "*")
-      Seq[Any](times.head, Measure.median(times.tail), times.sum) ++ figures
+      Seq[Any](times.head, Measure.median(times.tail)) ++ figures
     }
     val levels = names.map(name => name -> StorageLevel.fromString(name))
     Measure.report(Seq.fill(2)(levels.map { case (name, level) => name -> measure(level) }).last: _*)

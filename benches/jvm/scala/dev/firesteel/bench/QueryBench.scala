@@ -40,7 +40,7 @@ object QueryBench {
   }
 
   /** A hash of the answer, the time, and the processor time of the tasks. */
-  private def run(spark: SparkSession, query: String): (Int, Double, Double) = {
+  def run(spark: SparkSession, query: String): (Int, Double, Double) = {
     val (before, start) = (taskNanos, System.nanoTime)
     val rows = spark.sql(query).collect()
     val seconds = (System.nanoTime - start) / 1e9

@@ -6,7 +6,7 @@ import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.{Row, SparkSession}
 import org.apache.spark.storage.StorageLevel
 
-/** Caches once, then aggregates several times. With no arguments the data is a click log; else a format and a path. */
+/** Caches once, then aggregates several times. With no arguments the data is a click log; else a format, a path and options. */
 object RddDemo {
   private type Queries[T] = Seq[(String, RDD[T] => Any)]
 
@@ -28,8 +28,9 @@ object RddDemo {
   def main(args: Array[String]): Unit = {
     val spark = SparkSession.builder().config(Measure.conf).getOrCreate()
     args match {
-      case Array(format, path) =>
-        run(spark.read.format(format).option("header", true).option("inferSchema", true).load(path).rdd, RowQueries)
+      case Array(format, path, options @ _*) =>
+        val pairs = options.map(_.split("=", 2)).map(pair => pair(0) -> pair(1))
+        run(spark.read.format(format).options(pairs.toMap).load(path).rdd, RowQueries)
       case _ =>
         val clicks = spark.sparkContext.parallelize(1L to 8L, 8).flatMap { seed =>
           val generator = new Generator(seed)

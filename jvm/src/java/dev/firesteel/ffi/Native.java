@@ -9,11 +9,14 @@ import java.io.IOException;
  * giving one up twice is harmless. Damaged data throws a {@link java.io.StreamCorruptedException}.
  */
 public final class Native {
-  public static final int ABI_VERSION = 3;
+  public static final int ABI_VERSION = 4;
 
   private Native() {}
 
   static native int abiVersion();
+
+  /** Stores some columns and reads them back. It throws if they differ. */
+  static native void selfTest() throws IOException;
 
   /**
    * Encodes a batch into {@code out[0]}, which is replaced if too short, and returns its length.
@@ -69,11 +72,25 @@ public final class Native {
       long scan, long store, long lease, long offset, int length, int rows, long decodedBytes)
       throws IOException;
 
+  /**
+   * As {@link #scanBlock}, for fields of several batches of the same rows.
+   *
+   * @param parts of each batch: its store, lease, offset and length, and where its statistics
+   *     start. With a lease of 0 it is {@code constants}.
+   * @param fields of each: its part, and its ordinal, first flat column and width there
+   */
+  static native int scanJoined(
+      long scan, long[] parts, byte[] constants, int[] fields, int rows, long decodedBytes)
+      throws IOException;
+
   /** Says which rows of an unusual batch pass, with a 1 for each. */
   static native void scanSelect(long scan, byte[] marks) throws IOException;
 
   /** As {@link #decodeBytes}, for the rows that pass. */
   static native void scanColumns(long scan, int[] layout, Object[] arrays) throws IOException;
+
+  /** Puts the passing rows in {@code out[0]} as Arrow's buffers, and returns their length. */
+  static native int scanArrow(long scan, byte[] forms, Object[] out) throws IOException;
 
   /** Puts the next rows in {@code out[0]} and their ends in {@code out[1]}, and counts them. */
   static native int scanRows(long scan, Object[] out) throws IOException;

@@ -29,6 +29,7 @@ private[firesteel] final case class CacheEstimate(
   */
 private[firesteel] final class Advisor(
     spark: SparkContext,
+    isNative: Boolean,
     isCached: Dataset[_] => Boolean,
     freeBytes: () => Long,
     awaitEvents: () => Unit
@@ -46,7 +47,11 @@ private[firesteel] final class Advisor(
         val rows = query.toRdd
         val batchRows = query.sparkSession.sessionState.conf.columnBatchSize
         val types = data.schema.map(_.dataType).toVector
-        (rows, new SamplingRDD(rows, types, batchRows, Settings.CompressionMode(spark.getConf)).collect())
+        (
+          rows,
+          new SamplingRDD(rows, types, batchRows, Some(Settings.CompressionMode(spark.getConf)).filter(_ => isNative))
+            .collect()
+        )
       }
     }
     val partitions = source.getNumPartitions
@@ -125,7 +130,7 @@ private object Advisor {
       @transient private val rows: RDD[InternalRow],
       types: Seq[DataType],
       batchRows: Int,
-      compression: Compression
+      compression: Option[Compression]
   ) extends RDD[PartitionSample](PartitionPruningRDD.create(rows, isPicked(rows.getNumPartitions))) {
     override protected def getPartitions: Array[Partition] = firstParent[InternalRow].partitions
 

@@ -8,6 +8,7 @@ import dev.firesteel.sql.program.ScanProgram
 import dev.firesteel.sql.scan.CachedBatchReader
 import dev.firesteel.sql.write.CachedBatchWriter
 import org.apache.spark.sql.catalyst.InternalRow
+import org.apache.spark.sql.catalyst.expressions.UnsafeProjection
 import org.apache.spark.sql.types.DataType
 
 /** What caching the first rows of a partition would take.
@@ -29,11 +30,12 @@ private[firesteel] object PartitionSample {
   private val MostRawBytes = 24L << 20
   private val LongestNanos = 5e9.toLong
 
+  /** With no `compression` there is no library, and Spark's cache is taken to cost as much as a copy of the rows. */
   def apply(
       open: () => Iterator[InternalRow],
       types: Seq[DataType],
       maxRows: Int,
-      compression: Compression
+      compression: Option[Compression]
   ): PartitionSample = {
     val (input, openNanos) = timed(open())
     val startNanos = openNanos + timed(input.hasNext)._2
@@ -53,17 +55,25 @@ private[firesteel] object PartitionSample {
         row
       }
     }
-    def write(source: Iterator[InternalRow]) = new CachedBatchWriter(types, maxRows, compression).fromRows(source)
-    write(taken).take(Batches).foreach(rawBytes += _.sizeInBytes)
-
-    // The best of three, since the code is not compiled yet.
-    val writes = Seq.fill(3)(timed(write(rows.iterator).toVector))
-    val batches = writes.head._1
-    val program = ScanProgram.reading(types, types.indices)
-    val readNanos = Seq.fill(3)(timed(new CachedBatchReader(program, batches.iterator).vectors.size)._2).min
-    val bytes = batches.map(_.asInstanceOf[FiresteelCachedBatch].columns.length.toLong).sum
-    PartitionSample(rows.size.toLong, !input.hasNext, bytes, startNanos, computeNanos, writes.map(_._2).min, readNanos)
+    val (bytes, writeNanos, readNanos) = compression match {
+      case Some(mode) =>
+        def write(source: Iterator[InternalRow]) = CachedBatchWriter.forTable(types, maxRows, mode).fromRows(source)
+        write(taken).take(Batches).foreach(rawBytes += _.sizeInBytes)
+        val (batches, encoding) = best(write(rows.iterator).toVector)
+        val program = ScanProgram.reading(types, types.indices)
+        val decoding = best(new CachedBatchReader(program, batches.iterator).vectors.size)._2
+        (batches.map(_.asInstanceOf[FiresteelCachedBatch].columns.length.toLong).sum, encoding, decoding)
+      case None =>
+        val copy = UnsafeProjection.create(types.toArray)
+        taken.take(Batches * maxRows).foreach(rawBytes += copy(_).getSizeInBytes)
+        val copying = best(rows.foreach(copy(_)))._2
+        (rawBytes, copying, copying)
+    }
+    PartitionSample(rows.size.toLong, !input.hasNext, bytes, startNanos, computeNanos, writeNanos, readNanos)
   }
+
+  /** Of three, since the code is not compiled yet. */
+  private def best[T](work: => T): (T, Long) = Seq.fill(3)(timed(work)).minBy(_._2)
 
   private def timed[T](work: => T): (T, Long) = {
     val start = System.nanoTime

@@ -1,11 +1,13 @@
 package dev.firesteel.conf
 
+import java.io.File
 import java.util.Locale
 
 import scala.concurrent.duration._
 import scala.util.control.NonFatal
 
 import org.apache.commons.text.similarity.LevenshteinDistance
+import org.apache.hadoop.fs.Path
 import org.apache.spark.network.util.JavaUtils
 import org.apache.spark.{SparkConf, TaskContext}
 
@@ -124,6 +126,34 @@ private[firesteel] object Settings {
     "a size such as 64m",
     64L << 20
   )(bytesOf)
+
+  val Arrow: Setting[Boolean] = switch(
+    "arrow",
+    "Whether Python [takes Arrow batches straight from a cache](dataframes.md#into-python). A session may change it."
+  )
+
+  val FilesDirectory: Setting[Option[String]] = declare[Option[String]](
+    "files.dir",
+    "none, which is off",
+    "A folder on each machine's local SSD, in which [scans of files are kept](files.md). A session may change it.",
+    "one folder on a local disk",
+    None
+  )(Some(_).filter(_.nonEmpty).map(localFolderOf))
+
+  val FilesBudget: Setting[Option[Long]] = size(
+    "files.budget",
+    "a tenth of that disk",
+    "The most that the file cache's folder may hold, for all processes together. A session may change it."
+  )
+
+  val FilesMinAge: Setting[FiniteDuration] = declare(
+    "files.minAge",
+    "`3s`",
+    "How long a file must have been unchanged to be kept. Raise it if the storage's clock may be further behind the " +
+      "executors' than that. A session may change it.",
+    "a time such as 3s or 1m",
+    3.seconds
+  )(timeOf)
 
   val RddCache: Setting[Boolean] = choice(
     "rddCache",
@@ -312,6 +342,12 @@ private[firesteel] object Settings {
     if (!text.forall(_.isDigit)) JavaUtils.byteStringAsBytes(text)
     else if (text.toLong < LeastSizeInBytes) text.toLong << 20
     else throw new ImplausibleValue(s"A bare number is in MiB. For that many bytes, write ${text}b")
+
+  private def localFolderOf(text: String): String = {
+    val uri = new Path(if (text == "~" || text.startsWith("~/")) sys.props("user.home") + text.tail else text).toUri
+    require(Option(uri.getScheme).forall(_ == "file") && uri.getAuthority == null && !text.matches(".*,\\s*/.*"))
+    new File(uri.getPath).getAbsolutePath
+  }
 
   private def countOf(text: String): Long = text.toLong.ensuring(_ >= 0)
 

@@ -37,7 +37,7 @@ private[firesteel] object EncodedColumns {
       Native.scanBytes(id, bytes, from, length, rows, decodedBytes)
   }
 
-  final class InBlock(lease: BlockLease, offset: Long, val length: Int) extends EncodedColumns {
+  final class InBlock(val lease: BlockLease, val offset: Long, val length: Int) extends EncodedColumns {
     override def toArray: Array[Byte] = {
       val bytes = new Array[Byte](length)
       lease.read(offset, bytes, 0, length)
@@ -48,6 +48,28 @@ private[firesteel] object EncodedColumns {
       lease.decode(offset, length, layout, arrays)
     override private[ffi] def scan(id: Long, rows: Int, decodedBytes: Long): Int =
       lease.scan(id, offset, length, rows, decodedBytes)
+  }
+
+  /** Where a field lies in one of the parts of a [[Joined]] batch. */
+  final case class Place(part: Int, ordinal: Int, firstFlatColumn: Int, width: Int)
+
+  /** Fields of several batches of the same rows. It has no bytes of its own, and can only be scanned.
+    *
+    * @param parts each with its count of flat columns. All but one must be in blocks.
+    */
+  final class Joined(parts: Seq[(EncodedColumns, Int)], fields: Seq[Place]) extends EncodedColumns {
+    override def length: Int = parts.map(_._1.length).sum
+    override def toArray: Array[Byte] = throw new IllegalStateException("Firesteel: a joined batch cannot be stored")
+
+    override private[ffi] def scan(id: Long, rows: Int, decodedBytes: Long): Int = {
+      val words = parts.flatMap {
+        case (part: InBlock, width) => part.lease.handles ++ Seq(part.offset, part.length.toLong, width.toLong)
+        case (_, width) => Seq(0L, 0L, 0L, 0L, width.toLong)
+      }
+      val onHeap = parts.map(_._1).find(!_.isInstanceOf[InBlock]).fold(Array.emptyByteArray)(_.toArray)
+      val places = fields.flatMap(field => Seq(field.part, field.ordinal, field.firstFlatColumn, field.width))
+      Native.scanJoined(id, words.toArray, onHeap, places.toArray, rows, decodedBytes)
+    }
   }
 
   /** In a draft's own buffer, until the next batch. It can only be written, to that draft's output. */

@@ -2,19 +2,17 @@ package dev.firesteel.ffi
 
 import java.io.{File, IOException}
 import java.net.{URL, URLClassLoader}
-import java.nio.file.{Files, Path}
+import java.nio.file.Files
 
 import scala.util.{Failure, Success, Try}
 
 import dev.firesteel.conf.Settings
+import dev.firesteel.util.Permissions
 import org.apache.spark.SparkConf
 
 /** Loads libfiresteel once for this class loader. */
 private[firesteel] object NativeLibrary {
   private val FileName = System.mapLibraryName("firesteel")
-  private val OthersWrite = 0x2
-  private val GroupWrites = 0x10
-  private val Sticky = 0x200
 
   // A failure is kept too, so that every later use reports the original cause.
   @volatile private var outcome: Option[Try[URL]] = None
@@ -29,6 +27,8 @@ private[firesteel] object NativeLibrary {
     case Success(source) => source
     case Failure(cause) => throw new IllegalStateException(cause.getMessage, cause.getCause)
   }
+
+  def failure(conf: SparkConf): Option[String] = Try(load(conf)).failed.toOption.map(_.getMessage)
 
   def ensureLoaded(): Unit = load(new SparkConf)
 
@@ -55,6 +55,8 @@ private[firesteel] object NativeLibrary {
       )
     }
     checkAbi(source)
+    try Native.selfTest()
+    catch { case cause: IOException => throw new IllegalStateException(s"$source fails its self-test: $cause", cause) }
     source
   }
 
@@ -89,7 +91,7 @@ private[firesteel] object NativeLibrary {
       Files.createTempDirectory(Files.createDirectories(new File(directory).getCanonicalFile.toPath), "firesteel-")
     val copy = folder.resolve(FileName)
     try {
-      if (!trusted) requirePrivate(folder)
+      if (!trusted) Permissions.requireFixedPath(folder)
       val connection = source.openConnection()
       // A cached jar would be shared with, and closed by, other class loaders.
       connection.setUseCaches(false)
@@ -98,17 +100,6 @@ private[firesteel] object NativeLibrary {
       finally bytes.close()
       System.load(copy.toString)
     } finally Seq(copy, folder).foreach(Files.deleteIfExists)
-  }
-
-  /** Whoever may rename a folder above the library could put another library at its path. */
-  private def requirePrivate(folder: Path): Unit = {
-    def attribute(path: Path, name: String) = Files.getAttribute(path, s"unix:$name").asInstanceOf[Int]
-    for (parent <- Iterator.iterate(folder.getParent)(_.getParent).takeWhile(_ != null)) {
-      val writers = if (attribute(parent, "gid") == attribute(folder, "gid")) OthersWrite else OthersWrite | GroupWrites
-      val mode = attribute(parent, "mode")
-      if ((mode & writers) != 0 && (mode & Sticky) == 0)
-        throw new IOException(s"other users can rename files in $parent")
-    }
   }
 
   private def checkAbi(source: URL): Unit = {

@@ -15,6 +15,9 @@ private[firesteel] final class NativeScan(program: Array[Long], text: Array[Byte
   /** Lays out the next rows, and returns how many they are. */
   def nextRows(): Int = CodecWork.decoding(Native.scanRows(id, run))
 
+  /** Lays out the passing rows in `rowBytes` as Arrow's buffers, and returns their length. */
+  def arrow(forms: Array[Byte]): Int = CodecWork.decoding(Native.scanArrow(id, forms, run))
+
   def rowBytes: Array[Byte] = run(0).asInstanceOf[Array[Byte]]
   def rowEnds: Array[Int] = run(1).asInstanceOf[Array[Int]]
 

@@ -89,7 +89,9 @@ private[firesteel] final class BlockLease(store: Long, id: Long, val length: Lon
   private[ffi] def scan(scan: Long, offset: Long, count: Int, rows: Int, decodedBytes: Long): Int =
     Native.scanBlock(scan, store, id, offset, count, rows, decodedBytes)
 
-  private[ffi] def check(offset: Long, count: Int, columns: Array[Int]): Unit =
+  private[ffi] def handles: Seq[Long] = Seq(store, id)
+
+  def check(offset: Long, count: Int, columns: Array[Int]): Unit =
     Native.checkBlock(store, id, offset, count, columns)
 
   /** None if too many writes are waiting. */

@@ -67,7 +67,9 @@ private[firesteel] final class CacheReleaser(
     val ended = synchronized(
       windows.keys.filter(FilenameUtils.wildcardMatch(_, pattern)).toList.flatMap(windows.remove).flatten
     )
-    val count = release(refreshed.filter(cache => FilenameUtils.wildcardMatch(cache.name, pattern)))
+    val count = release(
+      refreshed.filter(cache => (cache.name +: cache.aliases).exists(FilenameUtils.wildcardMatch(_, pattern)))
+    )
     ended.foreach(_.close())
     count
   }

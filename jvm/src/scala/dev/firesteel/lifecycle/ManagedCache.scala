@@ -12,6 +12,9 @@ private[firesteel] abstract class ManagedCache {
   def givenName: Option[String]
   def name: String
 
+  /** What else a pattern may know it by. */
+  def aliases: Seq[String]
+
   /** By `System.nanoTime`. */
   def lastUse: Long
   def isPinned: Boolean

@@ -5,10 +5,16 @@ import org.apache.spark.SparkContext
 /** Finds the line of the user's program that asked for something. */
 private[firesteel] object CallSites {
 
-  /** A local property that the Python package sets, since its lines are not on the JVM's stack. */
+  // Local properties that the Python package sets, since its lines are not on the JVM's stack.
   val PropertyKey: String = "firesteel.callSite"
+  val VariableKey: String = "firesteel.variable"
+  private val LibraryKey = "firesteel.library"
+
+  private val Library =
+    """(?:org\.apache\.(?:spark\.(?:ml|mllib|graphx|sql\.delta)|hudi|iceberg)|org\.graphframes|io\.delta)\.(?:\w+\.)*([A-Z][^$.(]*).*""".r
 
   private val Framework = Seq(
+    Library.regex,
     """(org\.apache\.spark|org\.sparkproject|scala|java|jdk|sun|com\.sun)\..*""",
     """dev\.firesteel\.(plugin|monitor|lifecycle|advisor|util)\..*""",
     """dev\.firesteel\.Firesteel.?"""
@@ -20,6 +26,16 @@ private[firesteel] object CallSites {
     val caller = new Throwable().getStackTrace.find(call => !Framework.matcher(call.getClassName).matches)
     caller.filterNot(_.getClassName.startsWith("py4j.")).map(call => s"${call.getFileName}:${call.getLineNumber}")
   }
+
+  /** The outermost class of a library that stands between this call and the user's line. */
+  def libraryOfThisThread(spark: SparkContext): Option[String] = Option(spark.getLocalProperty(LibraryKey)).orElse {
+    val classes = new Throwable().getStackTrace.map(_.getClassName).takeWhile(Framework.matcher(_).matches)
+    classes.collect { case Library(name) => name }.filterNot(Set("Predictor", "Pipeline", "Estimator")).lastOption
+  }
+
+  /** The source files of the libraries in one of Spark's stack traces. */
+  def libraryFilesIn(trace: String): Set[String] =
+    trace.split("\n").collect { case call @ Library(_) => call.dropWhile(_ != '(').drop(1).takeWhile(_ != ':') }.toSet
 
   /** The file and line in one of Spark's descriptions, such as `count at Job.scala:12`, if they are the user's. */
   def in(description: String): Option[String] =

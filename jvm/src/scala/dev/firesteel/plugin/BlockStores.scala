@@ -3,6 +3,7 @@ package dev.firesteel.plugin
 import dev.firesteel.ffi.{NativeStore, StoreUsage}
 import dev.firesteel.store.disk.{CheckedFiles, DiskSpace, MappedDiskStore}
 import dev.firesteel.store.eviction.{BlockEvictor, NativePool}
+import dev.firesteel.store.files.{FolderHosts, FolderQuestions}
 import dev.firesteel.store.gate.{BlockManagerProxy, CacheGate, StoreMessages}
 import dev.firesteel.store.memory.{BlockUnroller, NativeMemoryStore}
 import dev.firesteel.store.recovery.{DamagedBlocks, PeerReads}
@@ -55,6 +56,14 @@ private[firesteel] final class BlockStores(
     tellDriver = (message => askDriver(message))
     tellDriver(StoreMessages.Register(blocks.executorId -> endpoint))
   }
+
+  /** Lets the driver ask what the file cache holds on this machine. */
+  def offerFolder(): Unit =
+    tellDriver(
+      FolderHosts.Register(
+        (blocks.executorId, blocks.manager.blockManagerId.host, blocks.listen("FiresteelFiles")(FolderQuestions.answer))
+      )
+    )
 
   def usage: StoreUsage = native.usage
   def blocksStored: Long = unroller.blocksStored

@@ -20,36 +20,46 @@ import dev.firesteel.monitor.ledger.{
 }
 import dev.firesteel.monitor.repeats.{RddSteps, RepeatCounter}
 import dev.firesteel.monitor.report.{ReportBuilder, ReportData}
+import dev.firesteel.monitor.ui.ReportEvents
 import dev.firesteel.serializer.core.FallbackCounts
+import dev.firesteel.store.files.FileSources
 import dev.firesteel.util.{BackgroundThread, BestEffort}
 import org.apache.spark.SparkContext
 import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.Dataset
 import org.apache.spark.storage.memory.firesteel.{CoreInternals, DriverAccess}
 
-/** Builds the driver's ledger, its reports and the release of caches, and connects them to Spark. */
+/** Builds the driver's ledger, its reports and the release of caches, and connects them to Spark.
+  *
+  * @param ownFallbacks none in [[StockMode]], where no task reports what it does with caches
+  */
 private[firesteel] final class DriverServices(
     val spark: SparkContext,
     driver: DriverAccess,
-    ownFallbacks: FallbackCounts
+    ownFallbacks: Option[FallbackCounts],
+    sources: FileSources
 ) {
   import DriverServices._
 
   private val conf = spark.getConf
   private val background = new BackgroundThread("firesteel-ledger")
   private val repeats = new RepeatCounter
-  private val fallbacks = new FallbackTotals(ownFallbacks)
+  private val fileScans = new RepeatCounter
+  private val fallbacks = new FallbackTotals(ownFallbacks.getOrElse(new FallbackCounts))
 
   val rddSteps: RddSteps = new RddSteps
-  val ledger: Ledger = new Ledger(pinsAll = Settings.Priority(conf).contains(Settings.Pinned))
+  val ledger: Ledger =
+    new Ledger(pinsAll = Settings.Priority(conf).contains(Settings.Pinned), isMetered = ownFallbacks.nonEmpty)
   val releaser: CacheReleaser = new CacheReleaser(ledger, Settings.IdleTimeout(conf), background)
-  val reports: ReportBuilder = new ReportBuilder(conf, ledger, repeats, fallbacks, () => inventory)
+  val reports: ReportBuilder = new ReportBuilder(conf, ledger, repeats, fileScans, fallbacks, sources, () => inventory)
+
+  val events: ReportEvents = new ReportEvents(driver)
 
   /** Lazy, since an application may have no Spark SQL. */
   lazy val dataFrames: DataFrameTracker = {
     val tracker = new DataFrameTracker(spark, ledger)
     ledger.followDataFrames(() => tracker.refresh())
-    spark.addSparkListener(new QueryListener(ledger, tracker, releaser, repeats))
+    spark.addSparkListener(new QueryListener(ledger, tracker, releaser, repeats, fileScans))
     every(SamplingPeriod, "release unpersisted DataFrames")(tracker.releaseRefilled())
     tracker
   }
@@ -60,6 +70,7 @@ private[firesteel] final class DriverServices(
     }
     spark.addSparkListener(new JobListener(ledger, releaser, repeats, rddSteps))
     every(SamplingPeriod, "sample the caches")(reports.sampleIfChanged())
+    every(SamplingPeriod, "log its report")(events.offer(reports.recent))
     for (timeout <- Settings.IdleTimeout(conf)) every(timeout / 25, "release idle caches")(releaser.releaseIdle())
   }
 
@@ -88,6 +99,7 @@ private[firesteel] final class DriverServices(
 
   def advisor: Advisor = new Advisor(
     spark,
+    isNative = ledger.isMetered,
     isCached = dataFrames.cacheOf(_).nonEmpty,
     freeBytes = () => inventory.executors.map(_.freeBytes).sum,
     awaitEvents = () => awaitEvents()
@@ -119,7 +131,7 @@ private[firesteel] object DriverServices {
   private val Patience = 2.seconds
 
   /** For the SQL rules and the public calls, which Spark or the user starts. */
-  def current: Option[DriverServices] = Installation.current.flatMap(_.services)
+  def current: Option[DriverServices] = Installation.current.fold(StockMode.services)(_.services)
 
   def of(spark: SparkContext): DriverServices = current.filter(_.spark eq spark).getOrElse {
     throw new IllegalStateException(

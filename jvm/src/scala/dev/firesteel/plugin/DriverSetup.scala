@@ -19,26 +19,33 @@ private[firesteel] object DriverSetup {
   private val Rapids = "com.nvidia.spark.SQLPlugin"
 
   // Spark builds the serializer and the plugin apart. Both prepare one configuration, but only the first sees the user's own.
-  private val prepared = new java.util.WeakHashMap[SparkConf, PoolPlan]
+  private val prepared = new java.util.WeakHashMap[SparkConf, Either[String, PoolPlan]]
 
-  def prepare(conf: SparkConf): PoolPlan = synchronized {
+  /** Left gives the cause of [[StockMode]]. */
+  def prepare(conf: SparkConf): Either[String, PoolPlan] = synchronized {
     prepared.computeIfAbsent(conf, edit(_))
   }
 
   def otherCacheSerializer(conf: SparkConf): Option[String] =
     conf.getOption(CacheSerializerKey).map(_.trim).filterNot(_.startsWith("dev.firesteel."))
 
-  private def edit(conf: SparkConf): PoolPlan = {
+  private def edit(conf: SparkConf): Either[String, PoolPlan] = {
     Settings.validate(conf)
+    prepend(conf, "spark.plugins", Plugin)
+    prepend(conf, "spark.sql.extensions", Extensions)
+    val outcome = StockMode.cause(conf).toLeft(goNative(conf))
+    // Executors build their serializer before --jars arrive. The plugin replaces it before any task.
+    if (conf.get(SerializerKey, "").trim == Serializer)
+      conf.set(SerializerKey, if (outcome.isRight) standIn(conf) else StockMode.serializer(conf).getClass.getName)
+    outcome
+  }
+
+  private def goNative(conf: SparkConf): PoolPlan = {
     val pool = if (Settings.Dgx(conf)) DgxProfile(conf, Host.This) else PoolPlan(conf)
     if (Settings.Dgx(conf)) conf.set(PoolPlan.EnabledKey, (pool.bytes > 0).toString)
     // Spark sizes its off-heap storage pool from this even while off-heap execution is disabled.
     conf.set(PoolPlan.SizeKey, pool.bytes.toString)
-    prepend(conf, "spark.plugins", Plugin)
     if (Settings.DataFrames(conf) && otherCacheSerializer(conf).isEmpty) conf.set(CacheSerializerKey, CacheSerializer)
-    prepend(conf, "spark.sql.extensions", Extensions)
-    // Executors build their serializer before --jars arrive. The plugin replaces it before any task.
-    if (conf.get(SerializerKey, "").trim == Serializer) conf.set(SerializerKey, standIn(conf))
     pool
   }
 

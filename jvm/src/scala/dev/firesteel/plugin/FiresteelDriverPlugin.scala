@@ -5,7 +5,9 @@ import java.util.Collections
 import dev.firesteel.conf.Settings
 import dev.firesteel.ffi.NativeLibrary
 import dev.firesteel.monitor.ui.{FinalReport, ReportFormats, ReportGauges, ReportPage}
+import dev.firesteel.serializer.core.FallbackCounts
 import dev.firesteel.serializer.rows.ShuffleClassIds
+import dev.firesteel.store.files.{FileCacheDriver, FileSources}
 import dev.firesteel.store.gate.OrphanSweeper
 import dev.firesteel.util.{BestEffort, Log}
 import org.apache.spark.api.plugin.{DriverPlugin, PluginContext}
@@ -24,28 +26,44 @@ private[firesteel] final class FiresteelDriverPlugin(newSerializer: SparkConf =>
 
   override def init(spark: SparkContext, context: PluginContext): java.util.Map[String, String] = {
     val conf = context.conf
-    val pool = DriverSetup.prepare(conf)
+    val prepared = DriverSetup.prepare(conf)
     Settings.unknownKeys(conf).foreach(Log.warn)
     if (Settings.Ledger(conf)) Installation.checked(CoreInternals.persistedRdds(spark))
+    prepared match {
+      case Right(pool) => install(spark, conf, pool)
+      case Left(cause) =>
+        Log.warn(s"Firesteel is off, and Spark's own caches and serializer are in use. $cause")
+        StockMode.services = startLedger(spark, None, new FileSources)
+    }
+    accumulator.fold(Collections.emptyMap[String, String]) { open =>
+      Collections.singletonMap(FiresteelExecutorPlugin.AccumulatorKey, open.id.toString)
+    }
+  }
+
+  private def install(spark: SparkContext, conf: SparkConf, pool: PoolPlan): Unit = {
     val installed = Installation.in(SparkEnv.get, newSerializer, classIds)
     installation = Some(installed)
     if (PoolPlan.isLocal(conf)) installed.internals.ensurePool(pool.bytes)
     agreeOnPushedShuffles(conf, installed.internals)
 
-    val driver = new DriverAccess(spark)
-    sweeper = Some(new OrphanSweeper(spark, driver))
+    sweeper = Some(new OrphanSweeper(spark, new DriverAccess(spark)))
     sweeper.foreach(spark.addSparkListener)
-    if (Settings.Ledger(conf)) BestEffort("start its ledger") {
-      val started = new DriverServices(spark, driver, installed.serializerContext.fallbacks)
-      started.start()
-      installed.services = Some(started)
-      accumulator = Some(new ResultAccumulator(started.receive))
-    }
-
+    val files = new FileCacheDriver(spark)
+    installed.files = Some(files)
+    spark.addSparkListener(files.hosts)
+    installed.services = startLedger(spark, Some(installed.serializerContext.fallbacks), files.sources)
+    accumulator = installed.services.map(started => new ResultAccumulator(started.receive))
     announce(conf, pool)
-    accumulator.fold(Collections.emptyMap[String, String]) { open =>
-      Collections.singletonMap(FiresteelExecutorPlugin.AccumulatorKey, open.id.toString)
+  }
+
+  private def startLedger(spark: SparkContext, fallbacks: Option[FallbackCounts], sources: FileSources) = {
+    var running: Option[DriverServices] = None
+    if (Settings.Ledger(spark.getConf)) BestEffort("start its ledger") {
+      val started = new DriverServices(spark, new DriverAccess(spark), fallbacks, sources)
+      started.start()
+      running = Some(started)
     }
+    running
   }
 
   override def registerMetrics(id: String, context: PluginContext): Unit = {
@@ -57,11 +75,12 @@ private[firesteel] final class FiresteelDriverPlugin(newSerializer: SparkConf =>
     for (started <- services) {
       BestEffort("publish metrics")(new ReportGauges(started.ledger, started.reports, context.metricRegistry).publish())
       BestEffort("add its tab") {
-        FiresteelTab.attach(
-          started.spark,
-          () => ReportPage.body(started.report()),
-          () => new ReportFormats(started.report()).json
-        )
+        for (ui <- FiresteelTab.uiOf(started.spark))
+          FiresteelTab.attach(
+            ui,
+            () => ReportPage.body(started.report()),
+            () => new ReportFormats(started.report()).json
+          )
       }
     }
   }
@@ -70,23 +89,28 @@ private[firesteel] final class FiresteelDriverPlugin(newSerializer: SparkConf =>
     case FiresteelExecutorPlugin.TaskReport(bytes) =>
       services.foreach(_.receive(bytes))
       null
-    case _ => sweeper.map(_.receive).foldLeft(classIds.receive)(_.orElse(_))(message)
+    case _ => (sweeper.map(_.receive) ++ files.map(_.hosts.receive)).foldLeft(classIds.receive)(_.orElse(_))(message)
   }
 
   override def shutdown(): Unit = {
     accumulator.foreach(_.close())
     sweeper.foreach(_.close())
+    files.foreach(_.close())
     for (started <- services) {
-      BestEffort("write its last report")(appId.foreach(FinalReport.write(started.spark, _, started.report())))
+      lazy val last = started.report()
+      BestEffort("log its report")(started.events.finish(last))
+      BestEffort("write its last report")(appId.foreach(FinalReport.write(started.spark, _, last)))
       started.close()
     }
+    StockMode.services = None
     for (installed <- installation) {
       installed.services = None
       installed.close()
     }
   }
 
-  private def services = installation.flatMap(_.services)
+  private def files = installation.flatMap(_.files)
+  private def services = installation.fold(StockMode.services)(_.services)
 
   /** Part of Spark decided this before the plugin started. If the rest decided otherwise, the context would stop. */
   private def agreeOnPushedShuffles(conf: SparkConf, internals: CoreInternals): Unit = {

@@ -18,14 +18,19 @@ private[firesteel] final class FiresteelExecutorPlugin(newSerializer: SparkConf 
   /** The id of the driver's accumulator, and the way to the driver. Empty while the ledger is off. */
   private var driverLink: Option[(Long, PluginContext)] = None
 
-  override def init(context: PluginContext, extraConf: java.util.Map[String, String]): Unit = {
+  override def init(context: PluginContext, extraConf: java.util.Map[String, String]): Unit = if (
+    StockMode.cause(context.conf).isEmpty
+  ) {
     val installed = Installation.in(SparkEnv.get, newSerializer, new ShuffleClassIds.OnExecutor(context.ask))
     installation = Some(installed)
     driverLink = Option(extraConf.get(AccumulatorKey)).map(_.toLong -> context)
     if (driverLink.nonEmpty) installed.meter.start(metrics => context.send(TaskReport(metrics.toBytes)))
     installed.useLoader(Thread.currentThread.getContextClassLoader)
     installed.installStores().connect(context.ask)
-    if (!PoolPlan.isLocal(context.conf)) installed.publish(context.metricRegistry)
+    if (!PoolPlan.isLocal(context.conf)) {
+      installed.installStores().offerFolder()
+      installed.publish(context.metricRegistry)
+    }
   }
 
   override def onTaskStart(): Unit = for (installed <- installation; (accumulator, driver) <- driverLink) {

@@ -7,6 +7,7 @@ import dev.firesteel.serializer.SerializerContext
 import dev.firesteel.serializer.core.FallbackCounts
 import dev.firesteel.serializer.reflect.PrivateLookups
 import dev.firesteel.serializer.rows.ShuffleClassIds
+import dev.firesteel.store.files.FileCacheDriver
 import dev.firesteel.store.gate.BlockManagerProxy
 import dev.firesteel.store.{BlockFormat, BlockSerializerManager}
 import dev.firesteel.util.Log
@@ -27,6 +28,9 @@ private[firesteel] final class Installation private (
 
   /** Only on the driver, and only while the ledger is on. */
   @volatile var services: Option[DriverServices] = None
+
+  /** Only on the driver. */
+  @volatile var files: Option[FileCacheDriver] = None
   @volatile private var installedStores: Option[BlockStores] = None
   private val format = new BlockFormat(serializer)
 

@@ -1,8 +1,11 @@
 package dev.firesteel.plugin
 
 import dev.firesteel.monitor.ui.ReportFormats
+import dev.firesteel.sql.plan.ArrowBatches
 import org.apache.spark.SparkContext
 import org.apache.spark.annotation.Private
+import org.apache.spark.sql.Dataset
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan
 
 /** What the Python package calls beside the public API. */
 @Private object PythonCalls {
@@ -10,6 +13,9 @@ import org.apache.spark.annotation.Private
   /** Every form of one report, as JSON. */
   def report(spark: SparkContext, checkSources: Boolean): String =
     new ReportFormats(DriverServices.of(spark).report(checkSources)).all
+
+  /** A plan that gives the data's batches as Arrow's buffers, or null if Spark should convert its rows. */
+  def arrowBatches(data: Dataset[_]): LogicalPlan = ArrowBatches.of(data).orNull
 
   /** `steps` has a line for each transformation that Python folded into the RDD, last first: a number and a site. */
   def folded(rdd: Int, steps: String): Unit = for (services <- DriverServices.current) {

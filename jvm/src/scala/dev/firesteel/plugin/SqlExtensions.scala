@@ -2,7 +2,7 @@ package dev.firesteel.plugin
 
 import dev.firesteel.monitor.ledger.DataFrameTracker
 import dev.firesteel.monitor.ui.ReportFunction
-import dev.firesteel.sql.plan.NativeScans
+import dev.firesteel.sql.plan.{ArrowBatches, FileCacheScans, NativeScans}
 import dev.firesteel.util.BestEffort
 import org.apache.spark.annotation.Private
 import org.apache.spark.sql.SparkSessionExtensions
@@ -18,16 +18,15 @@ import org.apache.spark.sql.execution.{ColumnarRule, SparkPlan}
     Installation.checked(SqlInternals.check(forLedger = DriverServices.current.nonEmpty))
     extensions.injectColumnar { _ =>
       new ColumnarRule {
-        override def preColumnarTransitions: Rule[SparkPlan] = new ShowToLedger[SparkPlan](_.executing(_))
-        override def postColumnarTransitions: Rule[SparkPlan] =
+        override def preColumnarTransitions: Rule[SparkPlan] =
+          new InTurn(new ShowToLedger[SparkPlan](_.executing(_)), ReportFunction.MakeBeforeExecution)
+        override def postColumnarTransitions: Rule[SparkPlan] = new InTurn(
+          new FileCacheScans(() => Installation.current.flatMap(_.files)),
           new NativeScans((scan, obstacle) => SqlExtensions.tellLedger(_.declined(scan, obstacle)))
+        )
       }
     }
-    extensions.injectColumnar { _ =>
-      new ColumnarRule {
-        override def preColumnarTransitions: Rule[SparkPlan] = ReportFunction.MakeBeforeExecution
-      }
-    }
+    extensions.injectPlannerStrategy(_ => ArrowBatches)
     // This is the one point where both a query and `cache()` pass on the user's thread.
     extensions.injectPlanNormalizationRule(session => new ShowToLedger[LogicalPlan](_.planning(session, _)))
     val function = new ReportFunction((spark, checkSources) => DriverServices.of(spark).report(checkSources))
@@ -38,6 +37,10 @@ import org.apache.spark.sql.execution.{ColumnarRule, SparkPlan}
 private object SqlExtensions {
   def tellLedger(news: DataFrameTracker => Unit): Unit =
     BestEffort("follow cached DataFrames")(DriverServices.current.foreach(services => news(services.dataFrames)))
+}
+
+private final class InTurn(rules: Rule[SparkPlan]*) extends Rule[SparkPlan] {
+  override def apply(plan: SparkPlan): SparkPlan = rules.foldLeft(plan)((soFar, rule) => rule(soFar))
 }
 
 /** A rule that changes nothing, and shows the ledger each plan. */

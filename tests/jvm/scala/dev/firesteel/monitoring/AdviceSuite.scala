@@ -121,6 +121,32 @@ class AdviceSuite extends SparkSuite with Reports with BeforeAndAfterAll {
     assert(kindsOf("cheap") == Seq("negative_return"))
   }
 
+  test("a query is credited only with the columns and rows that it would have computed") {
+    val table = costly(8).cache()
+    for (_ <- 1 to 3) table.selectExpr("sum(id)").collect()
+    val wasted = only.savedSeconds
+    assert(wasted < -0.5 && kindsOf(only.name).contains("negative_return"))
+    table.where("id = 1").selectExpr("sum(twice)").collect()
+    val forOneRow = only.savedSeconds - wasted
+    table.selectExpr("sum(twice)").collect()
+    assert(only.savedSeconds - wasted - forOneRow > math.max(0.6, 4 * forOneRow))
+  }
+
+  test("a shuffle below a cache is saved by each new query, and not by one that is run again") {
+    val table = costly(8).repartition(2).cache()
+    val query = table.select("twice")
+    for (_ <- 1 to 3) query.collect()
+    val before = only.savedSeconds
+    for (_ <- 1 to 2) table.selectExpr("sum(twice)").collect()
+    assert(before < 0.8 && only.savedSeconds - before > 1.4)
+  }
+
+  test("findings come largest first") {
+    val rdds = Seq(2, 6, 4).map(size => noise(sc, size, 1).setName(s"size $size").persist(MEMORY_ONLY_SER))
+    rdds.foreach(_.count())
+    assert(snapshot.findings.map(_.name).take(3) == Seq("size 6", "size 4", "size 2"))
+  }
+
   test("columns that no query reads are named, until one does") {
     val table =
       spark.range(100000).selectExpr("id", "xxhash64(id) as a", "xxhash64(id, 1) as b", "xxhash64(id, 2) as c").cache()

@@ -55,7 +55,7 @@ class DamagedBatchesSuite extends RoundTrips {
       val whole = toInternal(row).asInstanceOf[InternalRow]
       InternalRow.fromSeq(ordinals.map(at => whole.get(at, frames.schema(at).dataType)))
     }
-    val batches = new CachedBatchWriter(placed, 100, Compression.Auto).fromRows(rows.iterator).toVector
+    val batches = CachedBatchWriter.forTable(placed, 100, Compression.Auto).fromRows(rows.iterator).toVector
     val bytes = bytesOf(batches, StreamPurpose.Block)
     val (expected, mutations) = (rowsOf(bytes, placed).get, new Mutations(bytes, new Random(seed)))
     // Spark compares and hashes rows as bytes.

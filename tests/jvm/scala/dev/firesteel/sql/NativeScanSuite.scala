@@ -1,5 +1,7 @@
 package dev.firesteel.sql
 
+import java.io.File
+
 import scala.util.Try
 
 import dev.firesteel.store.Harm
@@ -41,6 +43,17 @@ class NativeScanSuite extends ClusterSuite {
     assert(cached.map(of) == expected)
     frame.unpersist(blocking = true)
     cached
+  }
+
+  test("an argument that fails on a row outside its FILTER fails where Spark's does") {
+    val table = numbers(300).selectExpr("id", "if(id < 0, null, cast(id as decimal(9, 2))) as price")
+    val (tiny, small) = ("cast(price as tinyint)", "id < 100")
+    val calls = Seq("sum", "avg", "try_sum", "count").map(name => s"$name($tiny) filter (where $small)") ++
+      Seq(s"avg(if($small, $tiny, 0))", s"sum(if($small, $tiny * $tiny, 0))")
+    def outcomes = withConf(spark, Ansi -> true)(calls.map(call => Try(of(table.selectExpr(call))).toOption))
+    val expected = outcomes
+    table.cache()
+    assert(outcomes == expected && expected.head.nonEmpty)
   }
 
   test("a filter is not tested again, unless it has a part that only Spark can test") {
@@ -176,10 +189,12 @@ class NativeScanSuite extends ClusterSuite {
     val seen = Observation()
     val frame = sales.cache()
     assert(frame.observe(seen, count(lit(1)).as("rows")).where("item = 3").count() == 40 && seen.get("rows") == 40000)
-    val slow = spark.range(0, Long.MaxValue / 4, 1, 1).selectExpr("id % 1000 as key").persist(StorageLevel.DISK_ONLY)
+    val isFilling = new File(temporaryDirectory(), "filling")
+    val key = udf((id: Long) => if (id == 0 && isFilling.createNewFile()) 0L else id % 1000)
+    val slow = spark.range(0, Long.MaxValue / 4, 1, 1).select(key(expr("id")).as("key")).persist(StorageLevel.DISK_ONLY)
     withConf(spark, "spark.sql.adaptive.enabled" -> false) {
       val job = slow.groupBy("key").count().rdd.countAsync()
-      eventually(assert(sc.statusTracker.getExecutorInfos.exists(_.numRunningTasks > 0)))
+      eventually(assert(isFilling.exists))
       job.cancel()
     }
     Seq(frame, slow).foreach(_.unpersist(blocking = true))

@@ -23,6 +23,18 @@ private[monitor] final class ApplicationFindings(conf: SparkConf) {
       )
     }
 
+  def shouldKeepFiles(scans: RepeatCounter): Seq[Finding] =
+    scans.found(Settings.Repeats(conf), Settings.MinTime(conf).toMillis / 1e3).map { repeat =>
+      Finding(
+        FindingKind.ShouldKeepFiles,
+        repeat.step.name,
+        repeat.step.site,
+        s"The same files were scanned by ${repeat.runs} queries, which wasted up to ${seconds(repeat.seconds)} of task time.",
+        s"Set ${Settings.FilesDirectory.key} to a folder on local SSD.",
+        Map("runs" -> repeat.runs, "wasted_seconds" -> repeat.seconds)
+      )
+    }
+
   def pressure(executors: Seq[ExecutorRow], caches: Seq[CacheRow]): Seq[Finding] = {
     def use(executor: ExecutorRow) =
       if (executor.poolBytes > 0) executor.poolUsedBytes.toDouble / executor.poolBytes.toDouble
@@ -42,16 +54,20 @@ private[monitor] final class ApplicationFindings(conf: SparkConf) {
   }
 
   def slowClasses(fallbacks: FallbackTotals): Seq[Finding] =
-    fallbacks.ranked.takeWhile(_._2 >= Settings.SlowValues(conf)).take(20).map { case (name, count) =>
-      Finding(
-        FindingKind.SlowClass,
-        name,
-        None,
-        s"$count of its values were written by Kryo or by its own hooks, which is slower than generated code.",
-        "Keep its data in a plain class or a case class.",
-        Map("values" -> count)
-      )
-    }
+    fallbacks.ranked
+      .filterNot(pair => OfLibraries.exists(pair._1.startsWith))
+      .takeWhile(_._2 >= Settings.SlowValues(conf))
+      .take(20)
+      .map { case (name, count) =>
+        Finding(
+          FindingKind.SlowClass,
+          name,
+          None,
+          s"$count of its values were written by Kryo or by its own hooks, which is slower than generated code.",
+          "Keep its data in a plain class or a case class.",
+          Map("values" -> count)
+        )
+      }
 
   def deadSettings: Seq[Finding] = for {
     key <- conf.getAll.toList.map(_._1).sorted
@@ -67,6 +83,10 @@ private[monitor] final class ApplicationFindings(conf: SparkConf) {
 }
 
 private object ApplicationFindings {
+
+  /** The user cannot change their classes. */
+  private val OfLibraries = Seq("org.apache.", "org.roaringbitmap.", "breeze.", "org.graphframes.")
+
   private val Dead = Seq(
     """spark\.(storage|shuffle|executor)\.(memory|safety|unroll)Fraction|spark\.memory\.useLegacyMode""" ->
       "The size of the cache is spark.firesteel.memory.",

@@ -32,11 +32,12 @@ private[monitor] final class CacheFindings(conf: SparkConf, executors: Seq[Execu
     }
   }
 
-  // A shell's lines are numbered anew for each command.
-  private def lineOf(cache: CacheEntry) =
-    cache.origin.site
-      .filterNot(_.matches("<(console|stdin|string)>.*"))
-      .getOrElse(s"${cache.origin.site} ${cache.data.shape}")
+  /** The same for caches that take each other's place. A shell's lines and a notebook's cells are numbered anew for each run. */
+  private def lineOf(cache: CacheEntry) = {
+    val (origin, data) = (cache.origin, cache.data)
+    val line = origin.site.filterNot(_.matches("(<(console|stdin|string)>|cell ).*"))
+    (line, origin.variable, line.orElse(origin.variable).getOrElse(data.shape), data.ancestry)
+  }
 
   private def leftBehind(caches: Seq[(CacheEntry, CacheRow)]) = {
     val newest = caches.map(_._1.origin.nanoTime).max
@@ -49,13 +50,16 @@ private[monitor] final class CacheFindings(conf: SparkConf, executors: Seq[Execu
 
   private def leak(caches: Seq[(CacheEntry, CacheRow)]): Finding = {
     val (newest, left) = (caches.last._2, leftBehind(caches).map(_._2))
-    val held = left.map(_.bytes).sum
+    val (held, origin) = (left.map(_.bytes).sum, caches.last._1.origin)
+    val maker =
+      origin.variable.fold(s"${origin.library.getOrElse("This line")} has made")(_ => "This variable has held")
     Finding(
       FindingKind.Leak,
       newest.name,
       newest.callSite,
-      s"This line has made ${caches.size} caches. ${left.size} of them, with ${bytes(held)}, have not been read since the newest was made.",
-      "Unpersist each once its successor is filled, as keep_last() does.",
+      s"$maker ${caches.size} caches. ${left.size} of them, with ${bytes(held)}, have not been read since the newest was made.",
+      if (origin.library.nonEmpty) "Call it inside releasing(), which releases what it leaves behind."
+      else "Unpersist each once its successor is filled, as keep_last() does.",
       Map("caches" -> caches.size, "left_behind" -> left.size, "bytes" -> held)
     )
   }
@@ -66,7 +70,15 @@ private[monitor] final class CacheFindings(conf: SparkConf, executors: Seq[Execu
     private val isThrashing = row.recomputes > 0 && rereadRate < leastHitRate
     private val isAtRest = cache.runningJobs == 0
 
-    def all: Seq[Finding] = (storedTwice.orElse(use) ++ wrongLevel ++ unreadColumns ++ notNative ++ stale).toList
+    /** The user cannot change how a library caches, but can give it more room. */
+    def all: Seq[Finding] =
+      if (cache.origin.library.isEmpty)
+        (storedTwice.orElse(use) ++ wrongLevel ++ unreadColumns ++ notNative ++ stale).toList
+      else
+        use
+          .filter(_.kind == FindingKind.Thrashing)
+          .map(_.copy(fix = "Cache less beside it, or raise spark.firesteel.memory."))
+          .toList
 
     private def found(kind: String, message: String, fix: String, evidence: (String, Any)*) =
       Some(Finding(kind, row.name, row.callSite, message, fix, evidence.toMap))

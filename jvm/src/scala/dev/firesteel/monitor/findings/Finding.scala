@@ -1,5 +1,7 @@
 package dev.firesteel.monitor.findings
 
+import dev.firesteel.monitor.ledger.CacheRow
+
 /** Something that the user should change. In snake case, the names of its fields are public. */
 private[firesteel] final case class Finding(
     kind: String,
@@ -9,6 +11,25 @@ private[firesteel] final case class Finding(
     fix: String,
     evidence: Map[String, Any]
 )
+
+private[firesteel] object Finding {
+
+  /** A second of task time counts for as much as this much memory. */
+  private val BytesPerSecond = 100e6
+
+  /** Wrong answers first, and then by the time or the room at stake. */
+  def largestFirst(findings: Seq[Finding], caches: Seq[CacheRow]): Seq[Finding] = {
+    val byName = caches.map(row => row.name -> row).toMap
+    findings.sortBy { finding =>
+      def figure(key: String) = finding.evidence.get(key).collect { case number: Number => number.doubleValue.abs }
+      val cache = byName.get(finding.name)
+      val recomputing = cache.map(row => row.buildSeconds * row.recomputes.toDouble / math.max(row.misses, 1).toDouble)
+      val seconds = figure("wasted_seconds").orElse(figure("saved_seconds")).orElse(recomputing)
+      val bytes = figure("bytes").orElse(cache.map(_.bytes.toDouble))
+      (finding.kind != FindingKind.Stale, -seconds.getOrElse(0.0) - bytes.getOrElse(0.0) / BytesPerSecond)
+    }
+  }
+}
 
 /** The kinds of [[Finding]], as reports and gauges name them. */
 private[firesteel] object FindingKind {
@@ -22,6 +43,7 @@ private[firesteel] object FindingKind {
   val Pressure: String = list("pressure")
   val NegativeReturn: String = list("negative_return")
   val ShouldCache: String = list("should_cache")
+  val ShouldKeepFiles: String = list("should_keep_files")
   val WrongLevel: String = list("wrong_level")
   val UnreadColumns: String = list("unread_columns")
   val NotNative: String = list("not_native")

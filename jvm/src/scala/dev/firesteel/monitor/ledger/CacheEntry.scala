@@ -5,6 +5,7 @@ import scala.collection.mutable
 import dev.firesteel.lifecycle.{ManagedCache, ReaderId}
 import dev.firesteel.monitor.executor.BlockRequestMetrics
 import dev.firesteel.monitor.repeats.LineageStep
+import dev.firesteel.monitor.savings.FillProfile
 
 /** Times are task time, summed over executors. `avoidedNanos` is the computing that hits made needless. */
 private[firesteel] final case class CacheCounts(
@@ -52,9 +53,15 @@ private[firesteel] final class CacheEntry(val id: Long, val origin: CacheOrigin,
   /** How many queries each thing has kept out of the native scan. */
   @volatile var obstacles: Map[String, Int] = Map.empty
 
+  /** Of a DataFrame, once a query has filled some of it. */
+  @volatile var profile: Option[FillProfile] = None
+
+  /** A view that queries have read it as. */
+  @volatile var viewName: Option[String] = None
+
   private val computed = mutable.BitSet.empty
   @volatile private var builds = 0L
-  private var computeNanos = 0L
+  @volatile private var computeNanos = 0L
   @volatile private var rawBytes = 0L
 
   /** Partitions that a query has filled but not yet scanned, and that query once its scan has begun. */
@@ -62,12 +69,18 @@ private[firesteel] final class CacheEntry(val id: Long, val origin: CacheOrigin,
   private var scanner: Option[ReaderId] = None
 
   override def givenName: Option[String] = scopeName.orElse(data.givenName)
-  override def name: String = givenName.getOrElse(data.description)
+  override def name: String =
+    givenName.orElse(origin.variable).orElse(viewName).getOrElse(origin.library.fold("")(_ + ": ") + data.description)
+  override def aliases: Seq[String] = Seq(numberedName) ++ Some(data.plainDescription).filter(_ => givenName.isEmpty)
   override def isDataFrame: Boolean = data.isDataFrame
   override def isLocalCheckpoint: Boolean = data.isLocalCheckpoint
   override def releasingIds: Seq[String] = origin.releasingIds
   override def release(): Unit = data.release()
 
+  /** For a report in which others have its name. */
+  def numberedName: String = s"$name #$id"
+
+  def nanosPerPartition: Double = computeNanos.toDouble / math.max(builds, 1).toDouble
   def rawBytesPerPartition: Double = rawBytes.toDouble / math.max(builds, 1).toDouble
 
   /** Spark has thrown the partitions away on purpose, as it does when a table is refreshed. */
@@ -99,7 +112,7 @@ private[firesteel] final class CacheEntry(val id: Long, val origin: CacheOrigin,
     if (obstacles.size < CacheEntry.NamedCauses || obstacles.contains(what))
       obstacles += what -> (obstacles.getOrElse(what, 0) + 1)
 
-  private def hit = CacheCounts(hits = 1, avoidedNanos = computeNanos / math.max(builds, 1))
+  private def hit = CacheCounts(hits = 1, avoidedNanos = nanosPerPartition.toLong)
 
   private def miss(request: BlockRequestMetrics, reader: ReaderId): CacheCounts = {
     val isRecompute = computed(request.partition)

@@ -4,10 +4,29 @@ import dev.firesteel.lifecycle.CacheReleaser
 import dev.firesteel.monitor.CallSites
 import org.apache.spark.SparkContext
 
-/** Where and when a cache was asked for, and the `releasing` scopes that were open. */
-private[firesteel] final case class CacheOrigin(site: Option[String], releasingIds: Seq[String], nanoTime: Long)
+/** Where and when a cache was asked for, and the `releasing` scopes that were open.
+  *
+  * @param variable that holds it in Python
+  * @param library that made it for its own use, when the user's line called that
+  */
+private[firesteel] final case class CacheOrigin(
+    site: Option[String],
+    releasingIds: Seq[String],
+    nanoTime: Long,
+    variable: Option[String] = None,
+    library: Option[String] = None
+)
 
 private[firesteel] object CacheOrigin {
-  def here(spark: SparkContext): CacheOrigin =
-    CacheOrigin(CallSites.ofThisThread(spark), CacheReleaser.openReleasingIds(spark), System.nanoTime)
+  def here(spark: SparkContext): CacheOrigin = {
+    val library = CallSites.libraryOfThisThread(spark)
+    val variable = Option(spark.getLocalProperty(CallSites.VariableKey)).filter(_ => library.isEmpty)
+    CacheOrigin(
+      CallSites.ofThisThread(spark),
+      CacheReleaser.openReleasingIds(spark),
+      System.nanoTime,
+      variable,
+      library
+    )
+  }
 }

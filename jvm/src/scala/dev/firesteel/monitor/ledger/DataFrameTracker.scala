@@ -66,8 +66,11 @@ private[firesteel] final class DataFrameTracker(spark: SparkContext, ledger: Led
     case _ =>
   }
 
-  def declined(scan: InMemoryTableScanExec, obstacle: String): Unit =
-    for (cache <- scannedBy(scan.relation)) ledger.synchronized(cache.recordObstacle(obstacle))
+  def declined(plan: SparkPlan, obstacle: String): Unit = plan match {
+    case scan: InMemoryTableScanExec =>
+      for (cache <- scannedBy(scan.relation)) ledger.synchronized(cache.recordObstacle(obstacle))
+    case _ =>
+  }
 
   /** Every query passes here, and takes the ledger's lock only if a cache has come, gone or begun to fill. */
   def refresh(): Unit = {

@@ -1,6 +1,7 @@
 package dev.firesteel.monitor.ledger
 
 import dev.firesteel.lifecycle.{CacheReleaser, ReaderId}
+import dev.firesteel.monitor.CallSites
 import dev.firesteel.monitor.executor.TaskMeter
 import dev.firesteel.monitor.repeats.{RddSteps, RepeatCounter}
 import dev.firesteel.util.{BestEffort, LruMap}
@@ -27,6 +28,11 @@ private[firesteel] final class JobListener(
       .distinct
       .toList
     releaser.begin(caches)
+    if (!ledger.isMetered) {
+      val query = Option(event.properties).flatMap(all => Option(all.getProperty(TaskMeter.RootQueryKey)))
+      caches.foreach(_.lastUse = System.nanoTime)
+      releaser.read(caches, ReaderId(query.nonEmpty, query.fold(event.stageIds.foldLeft(-1)(_ max _).toLong)(_.toLong)))
+    }
     running.put(event.jobId, caches -> event.stageIds.map(id => ReaderId(isQuery = false, id.toLong)).toList)
     if (Option(event.properties).exists(_.getProperty(TaskMeter.RootQueryKey) != null))
       event.stageIds.foreach(ofQueries.put(_, ()))
@@ -39,7 +45,14 @@ private[firesteel] final class JobListener(
       val reader = ReaderId(isQuery = false, stage.stageId.toLong)
       val filled = stage.rddInfos.map(_.id).filter(ledger.cacheOf(_).exists(_.filler.contains(reader))).toSet
       val share = stage.numTasks.toDouble / rdd.numPartitions
-      repeats.observe(steps.of(stage.rddInfos.toList, filled), share, metrics.executorRunTime / 1e3)
+      // The user cannot cache what a library computes for itself.
+      val ofLibraries = CallSites.libraryFilesIn(stage.details)
+      def isUsers(file: String) =
+        file.endsWith(".py") || file.startsWith("cell") || stage.details.contains(s"($file:") && !ofLibraries(file)
+      val own = steps
+        .of(stage.rddInfos.toList, filled)
+        .filter(step => ofLibraries.isEmpty || step.site.exists(site => isUsers(site.takeWhile(_ != ':'))))
+      repeats.observe(own, share, metrics.executorRunTime / 1e3)
       repeats.markCached(filled.toList.flatMap(steps.keysOf))
     }
   }

@@ -4,15 +4,18 @@ import scala.collection.immutable.SortedMap
 import scala.collection.mutable
 
 import dev.firesteel.conf.Settings
-import dev.firesteel.lifecycle.{CacheDirectory, ManagedCache}
-import dev.firesteel.monitor.executor.TaskCacheMetrics
+import dev.firesteel.lifecycle.{CacheDirectory, ManagedCache, ReaderId}
+import dev.firesteel.monitor.executor.{BlockRequestMetrics, TaskCacheMetrics}
+import dev.firesteel.util.LruMap
 
 /** The driver's account of every cache.
   *
   * Its lock guards changes. Spark calls in with its own locks held, so nothing under this one may take them. A report
   * reads without it.
+  *
+  * @param isMetered whether tasks report their reads. If not, it knows only which jobs have caches in them.
   */
-private[firesteel] final class Ledger(pinsAll: Boolean) extends CacheDirectory {
+private[firesteel] final class Ledger(pinsAll: Boolean, val isMetered: Boolean) extends CacheDirectory {
   private val byRdd = mutable.LongMap.empty[CacheEntry]
 
   /** The RDDs of cached DataFrames, until it is known whose they are. */
@@ -23,6 +26,7 @@ private[firesteel] final class Ledger(pinsAll: Boolean) extends CacheDirectory {
   @volatile private var total = CacheCounts()
   @volatile private var changes = 0L
   @volatile private var refresh: () => Unit = (() => ())
+  private val uses = new LruMap[ReaderId, Map[CacheEntry, QueryUse]](1000)
   private var opened = 0L
 
   override def caches: Vector[CacheEntry] = live.values.toVector
@@ -95,15 +99,42 @@ private[firesteel] final class Ledger(pinsAll: Boolean) extends CacheDirectory {
     }
     task.requests.flatMap { request =>
       val cache = cacheOf(request.rdd)
-      total += cache.fold(if (request.isMiss) CacheCounts(misses = 1) else CacheCounts(hits = 1))(
+      val added = cache.fold(if (request.isMiss) CacheCounts(misses = 1) else CacheCounts(hits = 1))(
         _.record(request, task.reader)
       )
+      total += added
       for (found <- cache) {
+        if (task.reader.isQuery && found.isDataFrame) noteUse(task.reader, found, request, added)
         task.priority.foreach(priority => found.isPinned = priority == Settings.Pinned)
         if (request.isMiss) found.data.remember()
       }
       cache
     }
+  }
+
+  /** What a query that has ended did with each cached DataFrame. */
+  def takeUses(query: ReaderId): Map[CacheEntry, QueryUse] = synchronized(
+    Option(uses.remove(query)).getOrElse(Map.empty)
+  )
+
+  /** The cache may have been released since. */
+  def correct(cache: CacheEntry, by: CacheCounts): Unit = synchronized {
+    changes += 1
+    cache.counts += by
+    total += by
+    history = history.map(row => if (row.id == cache.id) row.copy(savedSeconds = cache.counts.savedSeconds) else row)
+  }
+
+  private def noteUse(query: ReaderId, cache: CacheEntry, request: BlockRequestMetrics, added: CacheCounts): Unit = {
+    val all = uses.getOrDefault(query, Map.empty)
+    val use = all.getOrElse(cache, QueryUse())
+    val computeNanos = if (request.buildNanos > 0) request.buildNanos - request.writeNanos else 0
+    val sum = QueryUse(
+      use.partitions + added.hits + added.misses,
+      use.creditedNanos + added.avoidedNanos,
+      use.computeNanos + computeNanos
+    )
+    uses.put(query, all.updated(cache, sum))
   }
 
   private def takeUnclaimed(rdd: Int) = {

@@ -15,11 +15,17 @@ private[firesteel] trait PersistedData {
   def isEncoded: Boolean
   def givenName: Option[String]
   def description: String
+
+  /** Without its sources. */
+  def plainDescription: String = description
   def level: StorageLevel
   def columns: Seq[String]
 
   /** Alike for the caches that one line makes in a loop. */
   def shape: String
+
+  /** Alike for those that are made from the same kinds of table. */
+  def ancestry: String = ""
 
   def isLocalCheckpoint: Boolean
 

@@ -16,12 +16,14 @@ import org.apache.spark.storage.StorageLevel
 private[firesteel] final class PersistedDataFrame(val cached: CachedDataFrame) extends PersistedData {
   override val columns: Seq[String] = cached.plan.output.map(_.name).toList
   override val description: String = PlanSteps.describe(cached.plan)
+  override val plainDescription: String = s"DataFrame${PlanSteps.columnsOf(cached.plan)}"
+  override lazy val ancestry: String = cached.plan.collectLeaves().map(_.output.map(_.name)).distinct.mkString
 
   override def isDataFrame: Boolean = true
   override def isEncoded: Boolean = cached.isInOurFormat
   override def givenName: Option[String] = cached.tableName.map(_.replace("`", ""))
   override def level: StorageLevel = cached.level
-  override def shape: String = description
+  override def shape: String = plainDescription
   override def isLocalCheckpoint: Boolean = false
   override lazy val stepKeys: Seq[String] = PlanSteps.topKeys(cached.plan)
   override def release(): Unit = cached.release()

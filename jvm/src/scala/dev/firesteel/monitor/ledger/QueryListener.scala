@@ -2,24 +2,34 @@ package dev.firesteel.monitor.ledger
 
 import dev.firesteel.lifecycle.{CacheReleaser, ReaderId}
 import dev.firesteel.monitor.CallSites
-import dev.firesteel.monitor.repeats.{PlanSteps, RepeatCounter}
+import dev.firesteel.monitor.repeats.{FileSteps, PlanSteps, RepeatCounter}
+import dev.firesteel.monitor.savings.StageTime
 import dev.firesteel.util.{BestEffort, LruMap}
 import org.apache.spark.scheduler._
 import org.apache.spark.sql.catalyst.analysis.EliminateSubqueryAliases
-import org.apache.spark.sql.catalyst.plans.logical.{LeafNode, LogicalPlan}
-import org.apache.spark.sql.execution.SQLExecution
+import org.apache.spark.sql.catalyst.plans.logical.{LeafNode, LogicalPlan, View}
 import org.apache.spark.sql.execution.firesteel.SqlInternals
 import org.apache.spark.sql.execution.ui.{SparkListenerSQLExecutionEnd, SparkListenerSQLExecutionStart}
+import org.apache.spark.sql.execution.{SQLExecution, SparkPlan}
 
 /** The counterpart of [[JobListener]] for SQL queries, each of which may run many jobs. */
 private[firesteel] final class QueryListener(
     ledger: Ledger,
     dataFrames: DataFrameTracker,
     releaser: CacheReleaser,
-    repeats: RepeatCounter
+    repeats: RepeatCounter,
+    fileScans: RepeatCounter
 ) extends SparkListener {
-  private final class Query(val caches: Seq[CacheEntry], var site: Option[String]) { var seconds = 0.0 }
 
+  /** `outer` is the command or the query that it is a part of, which takes its plan and its stages. */
+  private final class Query(val caches: Seq[CacheEntry], var site: Option[String], outer: Option[Query]) {
+    val root: Query = outer.getOrElse(this)
+    var seconds = 0.0
+    var plans = List.empty[SparkPlan]
+    var stages = List.empty[StageTime]
+  }
+
+  private val savings = new QuerySavings(ledger)
   private val running = new LruMap[Long, Query](10000)
   private val byStage = new LruMap[Int, Query](10000)
 
@@ -34,6 +44,10 @@ private[firesteel] final class QueryListener(
   override def onStageCompleted(event: SparkListenerStageCompleted): Unit =
     for (query <- Option(byStage.remove(event.stageInfo.stageId)); metrics <- Option(event.stageInfo.taskMetrics)) {
       query.seconds += metrics.executorRunTime / 1e3
+      if (ledger.caches.nonEmpty)
+        query.root.stages =
+          (StageTime(metrics.executorRunTime * 1000000, event.stageInfo.accumulables.keySet.toSet) :: query.root.stages)
+            .take(1000)
     }
 
   override def onOtherEvent(event: SparkListenerEvent): Unit = BestEffort("follow a query") {
@@ -43,15 +57,23 @@ private[firesteel] final class QueryListener(
         val planned = Option(SQLExecution.getQueryExecution(start.executionId)).filter(_ => releaser.hasTimeout)
         val caches = planned.toList.flatMap(query => scannedIn(query.withCachedData))
         releaser.begin(caches)
-        running.put(start.executionId, new Query(caches, CallSites.in(start.description)))
+        val outer = start.rootExecutionId.flatMap(id => Option(running.get(id)))
+        running.put(start.executionId, new Query(caches, CallSites.in(start.description), outer))
       case end: SparkListenerSQLExecutionEnd =>
         for (query <- Option(running.remove(end.executionId))) {
-          releaser.end(query.caches, Seq(ReaderId(isQuery = true, end.executionId)))
+          val reader = ReaderId(isQuery = true, end.executionId)
+          query.root.plans = (SqlInternals.outcomeOf(end).map(_._1.executedPlan) ++: query.root.plans).take(100)
+          if (query.root eq query)
+            BestEffort("estimate what a cache saves")(savings.settle(reader, query.plans, query.stages))
+          releaser.end(query.caches, Seq(reader))
           for ((execution, action) <- SqlInternals.outcomeOf(end)) {
             val plan = execution.withCachedData
-            val filled = ledger.caches.filter(_.filler.contains(ReaderId(isQuery = true, end.executionId)))
+            val filled = ledger.caches.filter(_.filler.contains(reader))
+            nameByViews(execution.analyzed, scannedIn(plan))
             if (query.seconds > 0)
               repeats.observe(PlanSteps.of(plan, action, query.site) ++ filled.flatMap(_.fillSteps), 1, query.seconds)
+            val scans = if (query.seconds > 0) FileSteps.of(execution, query.site) else Nil
+            fileScans.observe(scans, 1, query.seconds)
             repeats.markCached(filled.flatMap(_.data.stepKeys))
             if (action.toLowerCase.endsWith("checkpoint"))
               dataFrames.scannedBy(EliminateSubqueryAliases(plan)).foreach(_.isCheckpointed = true)
@@ -60,6 +82,16 @@ private[firesteel] final class QueryListener(
       case _ =>
     }
   }
+
+  private def nameByViews(query: LogicalPlan, caches: Seq[CacheEntry]): Unit =
+    for (
+      cache <- caches if cache.viewName.isEmpty;
+      table <- Some(cache.data).collect { case known: PersistedDataFrame => known }
+    ) {
+      cache.viewName = query.collectFirst {
+        case view: View if view.sameResult(table.cached.plan) => view.desc.identifier.table
+      }
+    }
 
   private def scannedIn(plan: LogicalPlan): Seq[CacheEntry] =
     plan.collectWithSubqueries { case leaf: LeafNode => dataFrames.scannedBy(leaf).toList }.flatten.toList

@@ -1,7 +1,10 @@
 package dev.firesteel.monitor.repeats
 
+import org.apache.spark.sql.catalyst.analysis.EliminateSubqueryAliases
+import org.apache.spark.sql.catalyst.catalog.HiveTableRelation
 import org.apache.spark.sql.catalyst.expressions.{Alias, Attribute}
 import org.apache.spark.sql.catalyst.plans.logical._
+import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Relation
 import org.apache.spark.sql.execution.datasources.{HadoopFsRelation, LogicalRelation, TextBasedFileFormat}
 
 /** Lists the uncached DataFrames that a query computes. */
@@ -10,9 +13,30 @@ private[monitor] object PlanSteps {
 
   def keyOf(plan: LogicalPlan): String = s"plan ${plan.semanticHash()}"
 
+  /** By its first table or path, if it has one, and by its columns unless it is all of that. */
   def describe(plan: LogicalPlan): String = {
+    val leaves = plan.collectLeaves()
+    leaves.flatMap(sourceOf).headOption match {
+      case Some(source) if EliminateSubqueryAliases(plan).children.isEmpty => source
+      case source => source.getOrElse("DataFrame") + columnsOf(plan)
+    }
+  }
+
+  def columnsOf(plan: LogicalPlan): String = {
     val names = plan.output.map(_.name.take(30))
-    (if (names.size > 6) names.take(5) :+ s"and ${names.size - 5} more" else names).mkString("DataFrame[", ", ", "]")
+    (if (names.size > 6) names.take(5) :+ s"and ${names.size - 5} more" else names).mkString("[", ", ", "]")
+  }
+
+  private def sourceOf(leaf: LogicalPlan): Option[String] = leaf match {
+    case relation: LogicalRelation =>
+      relation.catalogTable
+        .map(_.identifier.table)
+        .orElse(Some(relation.relation).collect {
+          case files: HadoopFsRelation if files.location.rootPaths.nonEmpty => files.location.rootPaths.head.getName
+        })
+    case relation: DataSourceV2Relation => relation.identifier.map(_.name)
+    case relation: HiveTableRelation => Some(relation.tableMeta.identifier.table)
+    case _ => None
   }
 
   /** `action` is the method that ran it. A query that stops early says nothing of what the whole takes. */

@@ -1,8 +1,9 @@
 package dev.firesteel.monitor.report
 
-import dev.firesteel.monitor.findings.{ApplicationFindings, CacheFindings}
+import dev.firesteel.monitor.findings.{ApplicationFindings, CacheFindings, Finding}
 import dev.firesteel.monitor.ledger.{BlockInventory, CacheRow, FallbackTotals, Ledger}
 import dev.firesteel.monitor.repeats.RepeatCounter
+import dev.firesteel.store.files.FileSources
 import org.apache.spark.SparkConf
 
 /** Makes reports. It takes the ledger's lock only for a moment, when a cached DataFrame has come or gone. */
@@ -10,7 +11,9 @@ private[firesteel] final class ReportBuilder(
     conf: SparkConf,
     ledger: Ledger,
     repeats: RepeatCounter,
+    fileScans: RepeatCounter,
     fallbacks: FallbackTotals,
+    sources: FileSources,
     inventory: () => BlockInventory
 ) {
   private final class Built(val report: ReportData, val version: Long, val nanos: Long, val freshUntil: Long)
@@ -45,14 +48,30 @@ private[firesteel] final class ReportBuilder(
 
   private def assemble(checkSources: Boolean): ReportData = {
     val (held, counts) = (inventory(), ledger.totals)
-    val caches = ledger.caches.map(cache => cache -> CacheRow.of(cache, held.of(cache)))
+    val measured = ledger.caches.map(cache => cache -> CacheRow.of(cache, held.of(cache)))
+    val namesakes = measured.groupBy(_._2.name)
+    val caches = measured.map { case (cache, row) =>
+      cache -> (if (cache.givenName.isEmpty && namesakes(row.name).size > 1) row.copy(name = cache.numberedName)
+                else row)
+    }
     val (rows, executors, general) = (caches.map(_._2), held.executors, new ApplicationFindings(conf))
     repeats.markCached(caches.flatMap(_._1.data.stepKeys))
-    val findings = new CacheFindings(conf, executors, checkSources).of(caches) ++ general.shouldCache(repeats) ++
-      general.pressure(executors, rows) ++ general.slowClasses(fallbacks) ++ general.deadSettings
+    val findings =
+      new CacheFindings(conf, executors, checkSources).of(caches.filter(_ => ledger.isMetered)) ++ general.shouldCache(
+        repeats
+      ) ++ general.shouldKeepFiles(fileScans) ++
+        general.pressure(executors, rows) ++ general.slowClasses(fallbacks) ++ general.deadSettings
     val totals = ReportTotals.of(rows, ledger.releasedCount, counts, executors)
     val now =
       TimelineSample(System.currentTimeMillis, totals.poolUsedBytes, totals.poolBytes, counts.hits, counts.misses)
-    ReportData(totals, findings, rows.sortBy(-_.savedSeconds), ledger.released.reverse, executors, timeline.add(now))
+    ReportData(
+      totals,
+      Finding.largestFirst(findings, rows),
+      rows.sortBy(-_.savedSeconds),
+      sources.rows,
+      ledger.released.reverse,
+      executors,
+      timeline.add(now)
+    )
   }
 }

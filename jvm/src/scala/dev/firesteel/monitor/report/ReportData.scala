@@ -4,12 +4,14 @@ import com.fasterxml.jackson.databind.{DeserializationFeature, ObjectMapper, Pro
 import com.fasterxml.jackson.module.scala.DefaultScalaModule
 import dev.firesteel.monitor.findings.Finding
 import dev.firesteel.monitor.ledger.{CacheCounts, CacheRow, ExecutorRow}
+import dev.firesteel.store.files.SourceRow
 
 /** The report's data. In snake case, the names of all these fields are public: see docs/monitoring.md. */
 private[firesteel] final case class ReportData(
     totals: ReportTotals,
     findings: Seq[Finding],
     caches: Seq[CacheRow],
+    files: Seq[SourceRow],
     released: Seq[CacheRow],
     executors: Seq[ExecutorRow],
     timeline: Seq[TimelineSample]

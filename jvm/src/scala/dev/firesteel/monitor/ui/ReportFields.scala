@@ -2,6 +2,7 @@ package dev.firesteel.monitor.ui
 
 import dev.firesteel.monitor.ledger.{CacheRow, ExecutorRow}
 import dev.firesteel.monitor.report.ReportTotals
+import dev.firesteel.store.files.SourceRow
 import dev.firesteel.util.HumanFormat._
 
 /** A column of a table. One of figures has an `order`, and is aligned to the right. */
@@ -38,6 +39,16 @@ private[ui] object ReportFields {
   val ofReleased: Seq[ReportField[CacheRow]] =
     ofCaches.filterNot(column => Set("Partitions", "Memory", "Disk", "Raw", "Idle")(column.title))
 
+  val ofFiles: Seq[ReportField[SourceRow]] = Seq(
+    ReportField("Files", _.name),
+    ReportField("Format", _.format),
+    size("Size")(_.bytes),
+    count("Hits")(_.hits),
+    count("Misses")(_.misses),
+    time("Saved")(_.savedSeconds),
+    ReportField("Last not kept because", _.notKept.getOrElse(""))
+  )
+
   val ofExecutors: Seq[ReportField[ExecutorRow]] = Seq(
     ReportField("Executor", _.id),
     ReportField("Host", _.host),
@@ -56,7 +67,7 @@ private[ui] object ReportFields {
   )
 
   def summary(totals: ReportTotals): Seq[(String, String)] = Seq(
-    "Time saved" -> seconds(totals.savedSeconds),
+    "Task time saved" -> seconds(totals.savedSeconds),
     "Caches" -> s"${totals.caches} (${totals.released} released)",
     "Hit rate" -> s"${percent(totals.hitRate)} (${totals.hits} of ${totals.hits + totals.misses} reads)",
     "Evictions" -> totals.evictions.toString,

@@ -46,6 +46,7 @@ private[firesteel] object ReportPage {
       </ul>
       {section("Findings", findingColumns, report.findings)}
       {section("Caches", ReportFields.ofCaches, report.caches)}
+      {if (report.files.isEmpty) NodeSeq.Empty else section("Files", ReportFields.ofFiles, report.files)}
       <div class="charts">{ReportChart.poolUse(report.timeline)}{ReportChart.hitRate(report.timeline)}</div>
       {section("Executors", ReportFields.ofExecutors, report.executors)}
       {if (report.released.isEmpty) NodeSeq.Empty else section("Released", ReportFields.ofReleased, report.released)}

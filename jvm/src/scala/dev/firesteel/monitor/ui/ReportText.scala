@@ -1,7 +1,6 @@
 package dev.firesteel.monitor.ui
 
 import dev.firesteel.monitor.findings.Finding
-import dev.firesteel.monitor.ledger.CacheRow
 import dev.firesteel.monitor.report.ReportData
 import dev.firesteel.util.HumanFormat.{oneLine, plural}
 import org.apache.commons.lang3.StringUtils
@@ -12,7 +11,12 @@ private[firesteel] object ReportText {
     ReportFields.ofCaches.filterNot(column => Set("Raw", "Hit rate", "Recomputes", "Build")(column.title))
 
   def report(report: ReportData): String =
-    Seq(Seq(totals(report)), table(report.caches.take(ReportFields.MostRows)), findings(report, ReportFields.MostRows))
+    Seq(
+      Seq(totals(report)),
+      table(Shown, report.caches),
+      table(ReportFields.ofFiles, report.files),
+      findings(report, ReportFields.MostRows)
+    )
       .filter(_.nonEmpty)
       .map(_.mkString("\n"))
       .mkString("\n\n")
@@ -22,12 +26,12 @@ private[firesteel] object ReportText {
   private def totals(report: ReportData) =
     ReportFields.summary(report.totals).map { case (title, text) => s"$title: $text" }.mkString(". ") + "."
 
-  private def table(caches: Seq[CacheRow]): Seq[String] =
-    if (caches.isEmpty) Nil
+  private def table[R](columns: Seq[ReportField[R]], rows: Seq[R]): Seq[String] =
+    if (rows.isEmpty) Nil
     else
-      Shown
+      columns
         .map { column =>
-          val cells = column.title +: caches.map(row => StringUtils.abbreviate(oneLine(column.text(row)), 48))
+          val cells = column.title +: rows.take(ReportFields.MostRows).map(row => shortened(oneLine(column.text(row))))
           val width = cells.map(_.length).max
           cells.map(cell =>
             if (column.order.isEmpty) StringUtils.rightPad(cell, width) else StringUtils.leftPad(cell, width)
@@ -35,6 +39,10 @@ private[firesteel] object ReportText {
         }
         .transpose
         .map(_.mkString("  "))
+
+  /** A path says most at its end. */
+  private def shortened(text: String) =
+    StringUtils.abbreviate(text, if (text.matches("\\w+:/.*")) text.length else 0, 48)
 
   private def findings(report: ReportData, most: Int): Seq[String] =
     if (report.findings.isEmpty) Seq("No findings.")

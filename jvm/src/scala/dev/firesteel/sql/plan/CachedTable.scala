@@ -9,31 +9,53 @@ import org.apache.spark.sql.execution.adaptive.TableCacheQueryStageExec
 import org.apache.spark.sql.execution.columnar.InMemoryTableScanExec
 import org.apache.spark.sql.execution.{ScalarSubquery, SparkPlan}
 
-/** A scan of one of our caches. It stays in the plan below a native operator, which takes its batches without running it. */
-private final class CachedTable(val scan: InMemoryTableScanExec) {
-  def translator(aliases: Seq[Alias] = Nil): Translator = new Translator(scan.relation.output, aliases)
+/** A scan of one of our caches. It stays in the plan below a native operator, which takes its batches without running it.
+  *
+  * @param stored all the columns of its batches
+  */
+private[plan] sealed abstract class CachedTable(val scan: SparkPlan, stored: Seq[Attribute]) {
+  def translator(aliases: Seq[Alias] = Nil): Translator = new Translator(stored, aliases)
 
-  def reading(columns: Seq[Attribute]): ScanProgram = FiresteelCacheSerializer.reading(scan.relation.output, columns)
+  def reading(columns: Seq[Attribute]): ScanProgram = FiresteelCacheSerializer.reading(stored, columns)
 
-  /** Completes a program with the conditions to test, and with what Spark's scan would skip batches by. */
+  /** Completes a program with the conditions to test, and with what to skip batches by. */
   def filtering(translator: Translator, conditions: Seq[Expression], output: Seq[Attribute]): ScanProgram = {
     val program = translator.program
     program.conditions = conditions.map(translator(_).id)
     if (scan.conf.inMemoryPartitionPruning)
-      program.hints = CachedTable.hintsIn(scan.predicates, translator) ++ program.conditions ++
+      program.hints = hints(translator, conditions) ++
         program.optional.filterNot(_ => conditions.exists(translator(_).isFallible))
     program.result(output.map(translator.ordinalOf))
   }
 
-  def batches(program: ScanProgram): RDD[CachedBatch] =
-    new PrunedBatchesRDD(scan.relation.cacheBuilder.cachedColumnBuffers, program.flatColumns)
+  def batches(program: ScanProgram): RDD[CachedBatch]
+
+  protected def hints(translator: Translator, conditions: Seq[Expression]): Seq[Int]
 }
 
-private object CachedTable {
+private[plan] object CachedTable {
+  private final class OfDataFrame(cache: InMemoryTableScanExec) extends CachedTable(cache, cache.relation.output) {
+    override def batches(program: ScanProgram): RDD[CachedBatch] =
+      new PrunedBatchesRDD(cache.relation.cacheBuilder.cachedColumnBuffers, program.flatColumns)
+
+    /** As Spark's scan would. */
+    override protected def hints(translator: Translator, conditions: Seq[Expression]): Seq[Int] =
+      hintsIn(cache.predicates, translator) ++ conditions.map(translator(_).id)
+  }
+
+  private final class OfFiles(files: FileCacheScanExec) extends CachedTable(files, files.output) {
+    override def batches(program: ScanProgram): RDD[CachedBatch] = files.batches
+
+    /** A batch in which an earlier condition fails must not be skipped, since Spark's reader would have given it. */
+    override protected def hints(translator: Translator, conditions: Seq[Expression]): Seq[Int] =
+      conditions.map(translator(_)).takeWhile(!_.isFallible).map(_.id)
+  }
+
   def unapply(plan: SparkPlan): Option[CachedTable] = plan match {
     case stage: TableCacheQueryStageExec => unapply(stage.plan)
     case scan: InMemoryTableScanExec if scan.relation.cacheBuilder.serializer.isInstanceOf[FiresteelCacheSerializer] =>
-      Some(new CachedTable(scan))
+      Some(new OfDataFrame(scan))
+    case files: FileCacheScanExec => Some(new OfFiles(files))
     case _ => None
   }
 

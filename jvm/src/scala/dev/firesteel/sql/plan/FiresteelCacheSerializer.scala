@@ -81,7 +81,7 @@ private object FiresteelCacheSerializer {
   private def writers(input: RDD[_], schema: Seq[Attribute], conf: SQLConf): () => CachedBatchWriter = {
     val (types, maxRows) = (schema.map(_.dataType).toVector, math.max(conf.columnBatchSize, 1))
     val compression = Settings.CompressionMode(input.context.getConf)
-    () => new CachedBatchWriter(types, maxRows, compression)
+    () => CachedBatchWriter.forTable(types, maxRows, compression)
   }
 
   def reading(cached: Seq[Attribute], wanted: Seq[Attribute]): ScanProgram =

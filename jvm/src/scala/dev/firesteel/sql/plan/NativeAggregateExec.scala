@@ -80,7 +80,7 @@ private[firesteel] final case class NativeAggregateExec(
   private def handBackFor(steps: PartialAggregate, table: CachedTable): HandBack = {
     val program = table.reading(child.output)
     val input = new HandBackRDD(table.batches(program), program)
-    val plan = steps.top.transformUp { case _: LeafExecNode =>
+    val plan = steps.top.transformDown { case CachedTable(_) =>
       HandedBackExec(child.output, child.outputOrdering, input)
     }
     HandBack(input, CollapseCodegenStages().apply(plan).execute())

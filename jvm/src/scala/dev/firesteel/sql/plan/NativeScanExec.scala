@@ -1,5 +1,7 @@
 package dev.firesteel.sql.plan
 
+import scala.reflect.ClassTag
+
 import dev.firesteel.sql.program.{ScanProgram, Translator}
 import dev.firesteel.sql.scan.{CachedBatchReader, CachedVector, ScanMetrics, SparkFilter}
 import org.apache.spark.rdd.RDD
@@ -36,6 +38,10 @@ private[firesteel] final case class NativeScanExec(
        |${ExplainUtils.generateFieldString("Conditions", conditions.map(_.toString) ++ narrowed)}
        |""".stripMargin
 
+  private[plan] def execute[T: ClassTag](results: CachedBatchReader => Iterator[T]): RDD[T] = executeQuery(
+    read(results)
+  )
+
   override protected def doExecute(): RDD[InternalRow] = read(_.rows)
   override protected def doExecuteColumnar(): RDD[ColumnarBatch] = read(_.vectors)
   override protected def withNewChildInternal(newChild: SparkPlan): SparkPlan = copy(child = newChild)
@@ -46,7 +52,7 @@ private[firesteel] final case class NativeScanExec(
 
   private def narrowed: List[String] = Option(narrowing).flatten.map(_.description).toList
 
-  private def read[T: scala.reflect.ClassTag](results: CachedBatchReader => Iterator[T]): RDD[T] = {
+  private def read[T: ClassTag](results: CachedBatchReader => Iterator[T]): RDD[T] = {
     val table = CachedTable.unapply(child).get
     val (translator, tests) = (table.translator(), conditions.map(CachedTable.withResults))
     narrowing.foreach(narrow => Translator.attempt(narrow.addTo(translator)))

@@ -7,7 +7,6 @@ import org.apache.spark.sql.catalyst.expressions.codegen.CodegenFallback
 import org.apache.spark.sql.catalyst.expressions.{And, Attribute}
 import org.apache.spark.sql.catalyst.rules.Rule
 import org.apache.spark.sql.execution._
-import org.apache.spark.sql.execution.columnar.InMemoryTableScanExec
 import org.apache.spark.sql.internal.SQLConf
 import org.apache.spark.sql.types.{StructField, StructType}
 
@@ -18,7 +17,7 @@ import org.apache.spark.sql.types.{StructField, StructType}
   *
   * @param declined hears of each filter or aggregate that stays in Spark, and of what it has that keeps it there
   */
-private[firesteel] final class NativeScans(declined: (InMemoryTableScanExec, String) => Unit) extends Rule[SparkPlan] {
+private[firesteel] final class NativeScans(declined: (SparkPlan, String) => Unit) extends Rule[SparkPlan] {
   override def apply(plan: SparkPlan): SparkPlan = if (conf.wholeStageEnabled) rewrite(plan, Nil) else plan
 
   private def isOn: Boolean = Settings.NativeScan.in(conf.getConfString(_, null))
@@ -26,6 +25,7 @@ private[firesteel] final class NativeScans(declined: (InMemoryTableScanExec, Str
   /** `above` holds the plan's ancestors, the nearest first. */
   private def rewrite(plan: SparkPlan, above: List[SparkPlan]): SparkPlan = plan match {
     case _: NativeScanExec | _: NativeAggregateExec => plan
+    case arrow: ArrowBatchesExec => arrow.copy(child = rewrite(arrow.child, arrow :: above)).onNativeScan
     case CachedTable(table) => scan(plan, table, None, above)
     case filter @ FilterExec(_, leaf @ CachedTable(table)) if isOn => scan(leaf, table, Some(filter), above)
     case _ =>
@@ -90,12 +90,11 @@ private[firesteel] final class NativeScans(declined: (InMemoryTableScanExec, Str
 
 private object NativeScans {
   def conjunctsOf(filter: Option[FilterExec], table: CachedTable): Conjuncts = filter.fold(Conjuncts(Nil, Nil, None)) {
-    step =>
-      val isGenerated = !areTooMany(table.scan.output) && !step.condition.exists(part =>
-        part.isInstanceOf[CodegenFallback] && part.children.nonEmpty
-      )
-      Conjuncts.of(step.condition, table.translator(), isGenerated)
+    step => Conjuncts.of(step.condition, table.translator(), isGenerated(step))
   }
+
+  def isGenerated(filter: FilterExec): Boolean = SQLConf.get.wholeStageEnabled && !areTooMany(filter.child.output) &&
+    !filter.condition.exists(part => part.isInstanceOf[CodegenFallback] && part.children.nonEmpty)
 
   private def areTooMany(columns: Seq[Attribute]) =
     WholeStageCodegenExec.isTooManyFields(

@@ -23,7 +23,7 @@ private[firesteel] final class PartialAggregate private (
       .flatMap(_.collect { case subquery: ScalarSubquery => subquery })
 
   def transformExpressions(rule: PartialFunction[Expression, Expression]): PartialAggregate =
-    PartialAggregate.of(top.transformUp { case step if step ne leaf => step.transformExpressions(rule) }).get
+    PartialAggregate.of(top.transformUp { case step if !leaf.exists(_ eq step) => step.transformExpressions(rule) }).get
 
   private[plan] def conjuncts(table: CachedTable): Conjuncts = NativeScans.conjunctsOf(filter, table)
 

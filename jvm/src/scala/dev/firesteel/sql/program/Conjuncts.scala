@@ -43,6 +43,12 @@ private[firesteel] object Conjuncts extends PredicateHelper {
     }
   }
 
+  /** Whether it matters that a reader has dropped some of the rows that would fail the condition anyway. */
+  def dependsOnPruning(condition: Expression, translator: Translator, isGenerated: Boolean): Boolean = {
+    val throwing = inSparksOrder(splitConjunctivePredicates(condition)).map(mayThrow(_, translator))
+    !condition.deterministic || throwing.contains(true) && (!isGenerated || throwing.dropWhile(!_).contains(false))
+  }
+
   def mayThrow(expression: Expression, translator: Translator): Boolean = expression match {
     case _: LeafExpression with NamedExpression | _: Literal | _: execution.ScalarSubquery => false
     case regex: RLike =>

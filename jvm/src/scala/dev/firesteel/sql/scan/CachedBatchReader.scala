@@ -8,6 +8,7 @@ import org.apache.spark.TaskContext
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.UnsafeProjection
 import org.apache.spark.sql.columnar.CachedBatch
+import org.apache.spark.sql.types.{BooleanType, DecimalType}
 import org.apache.spark.sql.vectorized.{ColumnVector, ColumnarBatch}
 
 /** Runs a native scan over one partition's batches. Use one of its iterators, once.
@@ -47,6 +48,20 @@ private[firesteel] final class CachedBatchReader(
       })
       vectors.flatMap(batch => Iterator.range(0, batch.numRows).map(row => project(batch.getRow(row))))
     }
+
+  /** Each batch's rows as Arrow's buffers: an array, and how much of it they fill. It is valid until the next. */
+  def arrow: Iterator[(Array[Byte], Int)] = {
+    val forms = program.output.flatMap(_.layout.withDescendants).map(_.dataType).map {
+      case BooleanType => 1
+      case _: DecimalType => 2
+      case _ => 0
+    }
+    val ofRow = (0 +: forms).map(_.toByte).toArray
+    Iterator.continually(advance()).takeWhile(identity).map { _ =>
+      val length = scan.arrow(ofRow)
+      scan.rowBytes -> length
+    }
+  }
 
   /** The batches that the program's hints do not rule out, as they are. */
   def unskipped: Iterator[CachedBatch] = {

@@ -2,6 +2,7 @@ package dev.firesteel.sql.scan
 
 import dev.firesteel.ffi.NativeScan
 import org.apache.spark.SparkContext
+import org.apache.spark.sql.execution.SparkPlan
 import org.apache.spark.sql.execution.columnar.InMemoryTableScanExec
 import org.apache.spark.sql.execution.metric.{SQLMetric, SQLMetrics}
 import org.apache.spark.util.LongAccumulator
@@ -44,8 +45,10 @@ private[firesteel] object ScanMetrics {
     "handedBack" -> "times left to Spark"
   ).map { case (key, name) => key -> SQLMetrics.createMetric(spark, name) }
 
-  def apply(own: Map[String, SQLMetric], scan: InMemoryTableScanExec): ScanMetrics = {
-    val read = if (scan.enableAccumulatorsForTest) Some((scan.readPartitions, scan.readBatches)) else None
+  def apply(own: Map[String, SQLMetric], scan: SparkPlan): ScanMetrics = {
+    val read = Some(scan).collect {
+      case cache: InMemoryTableScanExec if cache.enableAccumulatorsForTest => (cache.readPartitions, cache.readBatches)
+    }
     for ((partitions, batches) <- read) Seq(partitions, batches).foreach(_.reset())
     new ScanMetrics(own, scan.longMetric("numOutputRows"), read)
   }

@@ -8,23 +8,31 @@ import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.columnar.CachedBatch
 import org.apache.spark.sql.types.DataType
 import org.apache.spark.sql.vectorized.ColumnarBatch
+import org.apache.spark.{InterruptibleIterator, TaskContext}
 
-/** Turns one partition into encoded batches of at most `maxRows` rows. */
-private[firesteel] final class CachedBatchWriter(types: Seq[DataType], maxRows: Int, compression: Compression) {
+/** Turns one partition into encoded batches, each of which ends at `maxRows` rows or just past `maxBytes`.
+  *
+  * @param columns the type of each, and its ordinal in the input
+  */
+private[firesteel] final class CachedBatchWriter(
+    columns: Seq[(DataType, Int)],
+    maxRows: Int,
+    maxBytes: Long,
+    compression: Compression
+) {
   import CachedBatchWriter._
 
+  private[this] val (types, ordinals) = columns.unzip
   private[this] val progress = new BatchProgress
   private[this] val builders =
     types.map(dataType => new VectorBuilder(SqlColumnLayout.stored(dataType), progress)).toVector
   private[this] val group = new FlatColumnGroup(builders.flatMap(_.columns).toArray, builders.flatMap(_.roles).toArray)
   private[this] val rowBytes = builders.map(_.layout.fixedBytes.toLong).sum
-  // Columns are encoded one at a time, and a larger one would outgrow the buffers that a thread keeps.
-  private[this] val maxBytes = math.min(math.max(types.size, 4) * BytesPerColumn, MaxBytes)
   private[this] var rows = 0
   private[this] var previous: Option[FiresteelCachedBatch] = None
 
   def fromRows(input: Iterator[InternalRow]): Iterator[CachedBatch] = {
-    val appender = RowAppender.generate(builders.zipWithIndex)
+    val appender = RowAppender.generate(builders.zip(ordinals))
     val packed = PackedValue.whereUnknown(types, input)
     batches { () =>
       while (!isFull && packed.hasNext) {
@@ -35,7 +43,7 @@ private[firesteel] final class CachedBatchWriter(types: Seq[DataType], maxRows: 
   }
 
   def fromVectors(input: Iterator[ColumnarBatch]): Iterator[CachedBatch] = {
-    val (flat, others) = builders.zipWithIndex.partition(_._1.layout.isFlat)
+    val (flat, others) = builders.zip(ordinals).partition(_._1.layout.isFlat)
     lazy val appender = RowAppender.generate(others)
     var source: ColumnarBatch = null
     var (taken, available) = (0, 0)
@@ -76,8 +84,11 @@ private[firesteel] final class CachedBatchWriter(types: Seq[DataType], maxRows: 
 
   private def isFull: Boolean = rows >= maxRows || bytes >= maxBytes
 
-  private def batches(fill: () => Unit): Iterator[CachedBatch] =
-    Iterator.continually { begin(); fill() }.takeWhile(_ => rows > 0).map(_ => finish())
+  // Not every source looks whether its task has been killed.
+  private def batches(fill: () => Unit): Iterator[CachedBatch] = {
+    val all = Iterator.continually { begin(); fill() }.takeWhile(_ => rows > 0).map(_ => finish())
+    Option(TaskContext.get()).fold(all)(new InterruptibleIterator(_, all))
+  }
 
   private def begin(): Unit = {
     previous.foreach(_.detach())
@@ -98,4 +109,17 @@ private[firesteel] object CachedBatchWriter {
   private final val MaxBytes = 4L << 20
   private final val BytesPerColumn = 256L << 10
   private final val FirstRun = 8
+
+  // Columns are encoded one at a time, and a larger one would outgrow the buffers that a thread keeps.
+  def forTable(types: Seq[DataType], maxRows: Int, compression: Compression): CachedBatchWriter =
+    new CachedBatchWriter(
+      types.zipWithIndex,
+      maxRows,
+      math.min(math.max(types.size, 4) * BytesPerColumn, MaxBytes),
+      compression
+    )
+
+  /** Its batches nearly always end by their rows, so columns that were written at different times line up. */
+  def forFiles(columns: Seq[(DataType, Int)], compression: Compression): CachedBatchWriter =
+    new CachedBatchWriter(columns, 16384, 32L << 20, compression)
 }

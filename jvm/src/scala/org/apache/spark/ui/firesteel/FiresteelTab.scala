@@ -27,6 +27,7 @@ private final class FiresteelTab(ui: SparkUI, html: () => Seq[Node], json: () =>
 }
 
 @Private object FiresteelTab {
-  def attach(spark: SparkContext, html: () => Seq[Node], json: () => String): Unit =
-    spark.ui.foreach(ui => ui.attachTab(new FiresteelTab(ui, html, json)))
+  def uiOf(spark: SparkContext): Option[SparkUI] = spark.ui
+  def attach(ui: SparkUI, html: () => Seq[Node], json: () => String): Unit =
+    ui.attachTab(new FiresteelTab(ui, html, json))
 }

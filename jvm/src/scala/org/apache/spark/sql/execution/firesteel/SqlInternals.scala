@@ -1,7 +1,7 @@
 package org.apache.spark.sql.execution.firesteel
 
 import org.apache.spark.annotation.Private
-import org.apache.spark.rdd.RDD
+import org.apache.spark.rdd.{InputFileBlockHolder, RDD}
 import org.apache.spark.sql.SparkSession
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.execution.joins.HashedRelation
@@ -33,6 +33,9 @@ import org.apache.spark.storage.memory.firesteel.CoreInternals
 
   def keysOf(build: SparkPlan): Iterator[InternalRow] =
     build.executeBroadcast[HashedRelation]().value.asReadOnlyCopy().keys()
+
+  def setInputFile(path: String, start: Long, length: Long): Unit = InputFileBlockHolder.set(path, start, length)
+  def unsetInputFile(): Unit = InputFileBlockHolder.unset()
 
   def isCaching(thread: Thread): Boolean = isWithin(cacheQuery, thread)
   def isRecaching(thread: Thread): Boolean = isWithin(recache, thread)

@@ -4,7 +4,7 @@ import org.apache.spark.annotation.Private
 import org.apache.spark.internal.config.{SHUFFLE_SERVICE_ENABLED, SHUFFLE_SERVICE_FETCH_RDD_ENABLED}
 import org.apache.spark.memory.MemoryManager
 import org.apache.spark.network.buffer.ManagedBuffer
-import org.apache.spark.rpc.{RpcEndpoint, RpcEndpointRef, RpcEnv}
+import org.apache.spark.rpc.{RpcCallContext, RpcEndpoint, RpcEndpointRef, RpcEnv}
 import org.apache.spark.storage._
 import org.apache.spark.storage.memory.MemoryStore
 import org.apache.spark.{SecurityManager, SparkConf, SparkEnv}
@@ -32,10 +32,11 @@ import org.apache.spark.{SecurityManager, SparkConf, SparkEnv}
   def dropFromMemory(id: BlockId): StorageLevel =
     manager.dropFromMemory[Any](id, () => throw new IllegalStateException(s"$id is not on disk"))
 
-  def listen(name: String)(handler: PartialFunction[Any, Unit]): RpcEndpointRef = {
+  def listen(name: String)(handler: PartialFunction[Any, Any]): RpcEndpointRef = {
     val endpoint = new RpcEndpoint {
       override val rpcEnv: RpcEnv = env.rpcEnv
-      override def receive: PartialFunction[Any, Unit] = handler
+      override def receive: PartialFunction[Any, Unit] = handler.andThen((_: Any) => ())
+      override def receiveAndReply(call: RpcCallContext): PartialFunction[Any, Unit] = handler.andThen(call.reply _)
     }
     env.rpcEnv.setupEndpoint(name, endpoint)
   }

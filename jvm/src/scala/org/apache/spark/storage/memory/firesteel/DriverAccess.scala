@@ -4,6 +4,7 @@ import java.util.concurrent.{ConcurrentMap, TimeoutException}
 
 import org.apache.spark.annotation.Private
 import org.apache.spark.rdd.{HadoopPartition, NewHadoopPartition, RDD}
+import org.apache.spark.scheduler.{SparkListener, SparkListenerEvent}
 import org.apache.spark.storage.BlockManagerMaster
 import org.apache.spark.{Partition, SparkContext}
 
@@ -15,6 +16,9 @@ import org.apache.spark.{Partition, SparkContext}
   def master: BlockManagerMaster = env.blockManager.master
 
   def isPersisted(rdd: Int): Boolean = spark.persistentRdds.contains(rdd)
+
+  def eventLog: Option[SparkListener] = spark.eventLogger
+  def post(event: SparkListenerEvent): Unit = spark.listenerBus.post(event)
 
   /** Gives listeners a moment to hear of the jobs that have ended. */
   def awaitListeners(millis: Long): Unit =

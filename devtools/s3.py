@@ -1,0 +1,62 @@
+"""A local S3-compatible server, and what Spark needs to read from it."""
+
+from __future__ import annotations
+
+import socket
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from devtools.ecosystem import Library
+from devtools.spark import Spark
+from devtools.toolchain import conda
+
+# The connector must be of the same release as Spark's Hadoop. These are the SDKs that it names.
+SDKS = {
+    "3.3.4": ["com.amazonaws:aws-java-sdk-bundle:1.12.262"],
+    "3.5.0": [
+        "software.amazon.awssdk:bundle:2.35.4",
+        "software.amazon.s3.analyticsaccelerator:analyticsaccelerator-s3:1.3.1",
+    ],
+}
+
+
+@contextmanager
+def serving(directory: Path, spark: Spark) -> Iterator[dict[str, str]]:
+    """Each folder in `directory` is a bucket. Gives Spark's settings."""
+    hadoop = next(spark.home.glob("jars/hadoop-client-api-*.jar")).stem.rpartition("-")[2]
+    if hadoop not in SDKS:
+        raise SystemExit(f"S3 can be measured with Hadoop {' or '.join(SDKS)}, not with {hadoop}")
+    modules = [f"org.apache.hadoop:hadoop-aws:{hadoop}", *SDKS[hadoop]]
+    jars = [Library("s3", {spark: module}, is_bundle=True).jars(spark)[0] for module in modules]
+    with socket.create_server(("127.0.0.1", 0)) as unused:
+        host, port = unused.getsockname()
+    # It would otherwise hash a whole file for each request.
+    options = [f"--addr={host}:{port}", "--auth-key=bench,bench", "--etag-hash=", "--config=", "-q"]
+    command = [str(conda("rclone", "rclone") / "bin" / "rclone"), "serve", "s3", str(directory)]
+    with subprocess.Popen([*command, *options, "--copy-links"]) as server:
+        try:
+            while server.poll() is None and not _is_listening(host, port):
+                time.sleep(0.1)
+            settings = {
+                "endpoint": f"http://{host}:{port}",
+                "endpoint.region": "us-east-1",
+                "path.style.access": "true",
+                "aws.credentials.provider": "org.apache.hadoop.fs.s3a.SimpleAWSCredentialsProvider",
+                "access.key": "bench",
+                "secret.key": "bench",
+                "change.detection.mode": "none",
+                "change.detection.version.required": "false",
+                "input.stream.type": "classic",
+            }
+            conf = {f"spark.hadoop.fs.s3a.{key}": value for key, value in settings.items()}
+            yield {**conf, "spark.driver.extraClassPath": ":".join(map(str, jars))}
+        finally:
+            server.terminate()
+
+
+def _is_listening(host: str, port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex((host, port)) == 0

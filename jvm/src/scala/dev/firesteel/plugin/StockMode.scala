@@ -1,0 +1,21 @@
+package dev.firesteel.plugin
+
+import dev.firesteel.ffi.NativeLibrary
+import org.apache.spark.SparkConf
+import org.apache.spark.serializer.{JavaSerializer, KryoSerializer, Serializer}
+
+/** Local mode on a machine where no library loads. Spark's own serializer and stores stay, and only the ledger runs.
+  *
+  * On a cluster that is an error instead, since every executor must read what the others write.
+  */
+private[firesteel] object StockMode {
+
+  /** There is no installation in `SparkEnv` to hold them. */
+  @volatile var services: Option[DriverServices] = None
+
+  def cause(conf: SparkConf): Option[String] = if (PoolPlan.isLocal(conf)) NativeLibrary.failure(conf) else None
+
+  /** Spark's default, unless the settings are for Kryo. */
+  def serializer(conf: SparkConf): Serializer =
+    if (conf.getAllWithPrefix("spark.kryo").nonEmpty) new KryoSerializer(conf) else new JavaSerializer(conf)
+}

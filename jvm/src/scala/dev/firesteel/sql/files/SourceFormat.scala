@@ -1,0 +1,70 @@
+package dev.firesteel.sql.files
+
+import scala.util.Try
+
+import dev.firesteel.store.files.NotKept
+import org.apache.hadoop.conf.Configuration
+import org.apache.orc.OrcFile
+import org.apache.parquet.HadoopReadOptions
+import org.apache.parquet.hadoop.ParquetFileReader
+import org.apache.parquet.hadoop.util.HadoopInputFile
+import org.apache.spark.sql.execution.datasources.{FileFormat, PartitionedFile}
+import org.apache.spark.sql.types.StructType
+
+/** A reader whose rows depend on nothing but the file, its options and the session's settings.
+  *
+  * @param detail what else of the reader itself can change its rows
+  */
+private[firesteel] sealed abstract class SourceFormat(val name: String, val detail: String = "") extends Serializable
+
+private[firesteel] object SourceFormat {
+  case object Csv extends SourceFormat("csv")
+  case object Json extends SourceFormat("json")
+
+  /** Each column is read apart from the others, and filters only skip rows. */
+  sealed abstract class Columnar(name: String, detail: String) extends SourceFormat(name, detail) {
+
+    /** From the footer. Throws `NotKept` if the file is encrypted. */
+    def rowsIn(split: PartitionedFile, conf: Configuration): Long
+  }
+
+  final case class Parquet(flavour: String, mapping: String) extends Columnar(flavour, mapping) {
+    override def rowsIn(split: PartitionedFile, conf: Configuration): Long = {
+      val options = HadoopReadOptions.builder(conf, split.toPath).withRange(split.start, split.start + split.length)
+      val file = ParquetFileReader.open(HadoopInputFile.fromPath(split.toPath, conf), options.build())
+      try
+        if (file.getFileMetaData.getEncryptionType.name == "UNENCRYPTED") file.getRecordCount
+        else throw NotKept.Encrypted
+      finally file.close()
+    }
+  }
+
+  case object Orc extends Columnar("orc", "") {
+    override def rowsIn(split: PartitionedFile, conf: Configuration): Long = {
+      val file = OrcFile.createReader(split.toPath, OrcFile.readerOptions(conf))
+      def isInSplit(offset: Long) = offset >= split.start && offset < split.start + split.length
+      try
+        if (file.getEncryptionVariants.nonEmpty) throw NotKept.Encrypted
+        else file.getStripes.stream.filter(stripe => isInSplit(stripe.getOffset)).mapToLong(_.getNumberOfRows).sum
+      finally file.close()
+    }
+  }
+
+  /** By the exact class, since a subclass may do more. */
+  def of(format: FileFormat): Option[SourceFormat] =
+    format.getClass.getName.stripPrefix("org.apache.spark.sql.") match {
+      case "execution.datasources.csv.CSVFileFormat" => Some(Csv)
+      case "execution.datasources.json.JsonFileFormat" => Some(Json)
+      case "execution.datasources.orc.OrcFileFormat" => Some(Orc)
+      case "execution.datasources.parquet.ParquetFileFormat" => Some(Parquet("parquet", ""))
+      case "delta.DeltaParquetFileFormat" => Try(Parquet("delta", mappingOf(format))).toOption
+      case _ => None
+    }
+
+  /** Delta renames columns by its table's schema. Its deletion vectors come as hidden columns, which are never kept. */
+  private def mappingOf(delta: FileFormat): String = {
+    def get(member: String) = delta.getClass.getMethod(member).invoke(delta)
+    val mode = get("columnMappingMode").getClass.getSimpleName
+    if (mode.startsWith("NoMapping")) "" else mode + get("referenceSchema").asInstanceOf[StructType].json
+  }
+}

@@ -1,0 +1,90 @@
+package dev.firesteel.store.files
+
+import java.io.{ByteArrayInputStream, ByteArrayOutputStream, DataInputStream, DataOutputStream}
+import java.nio.ByteBuffer
+
+import dev.firesteel.ffi.BlockLease
+import dev.firesteel.format.Frame
+
+/** `width` counts its flat columns. */
+private[firesteel] final case class EntryColumn(id: String, width: Int)
+
+private[firesteel] final case class EntryBatch(rows: Int, decodedBytes: Long, length: Int)
+
+/** The end of an entry, which describes the batches before it. See docs/format.md.
+  *
+  * @param expiry the time from which the source may read otherwise, though it has not changed
+  * @param readNanos what reading the source took, for `columnsRead` columns
+  */
+private[firesteel] final case class EntryIndex(
+    key: String,
+    source: String,
+    expiry: Long,
+    readNanos: Long,
+    columnsRead: Int,
+    columns: Seq[EntryColumn],
+    batches: Seq[EntryBatch]
+) {
+  def toBytes: Array[Byte] = {
+    val bytes = new ByteArrayOutputStream
+    val out = new DataOutputStream(bytes)
+    Seq(key, source).foreach(out.writeUTF)
+    Seq(expiry, readNanos).foreach(out.writeLong)
+    Seq(columnsRead, columns.size, batches.size).foreach(out.writeInt)
+    for (column <- columns) {
+      out.writeUTF(column.id)
+      out.writeInt(column.width)
+    }
+    for (batch <- batches) {
+      out.writeInt(batch.rows)
+      out.writeLong(batch.decodedBytes)
+      out.writeInt(batch.length)
+    }
+    Seq(bytes.size, EntryIndex.checksum(bytes.toByteArray), EntryIndex.Mark).foreach(out.writeInt)
+    bytes.toByteArray
+  }
+}
+
+private[firesteel] object EntryIndex {
+  private val Mark = 0x46534600 | Frame.Version
+  private val TrailerBytes = 12
+  private val MaxBytes = 64 << 20
+
+  /** Throws an `IOException` if it is damaged, or of another format version. */
+  def read(file: BlockLease): EntryIndex = {
+    def bytesBefore(end: Long, count: Int) = {
+      if (count < 0 || count > math.min(end, MaxBytes.toLong)) throw Frame.damaged("an entry is cut short")
+      val bytes = new Array[Byte](count)
+      file.read(end - count, bytes, 0, count)
+      bytes
+    }
+    val trailer = ByteBuffer.wrap(bytesBefore(file.length, TrailerBytes))
+    if (trailer.getInt(8) != Mark) throw Frame.damaged("an entry is of another format")
+    val bytes = bytesBefore(file.length - TrailerBytes, trailer.getInt(0))
+    if (checksum(bytes) != trailer.getInt(4)) throw Frame.damaged("an entry fails its checksum")
+    val index = parse(new DataInputStream(new ByteArrayInputStream(bytes)))
+    if (index.batches.map(_.length.toLong).sum + bytes.length + TrailerBytes != file.length)
+      throw Frame.damaged("an entry has changed in length")
+    index
+  }
+
+  private def parse(in: DataInputStream) = {
+    val (key, source, expiry, readNanos) = (in.readUTF(), in.readUTF(), in.readLong(), in.readLong())
+    val (columnsRead, columns, batches) = (in.readInt(), in.readInt(), in.readInt())
+    EntryIndex(
+      key,
+      source,
+      expiry,
+      readNanos,
+      columnsRead,
+      Vector.fill(columns)(EntryColumn(in.readUTF(), in.readInt())),
+      Vector.fill(batches)(EntryBatch(in.readInt(), in.readLong(), in.readInt()))
+    )
+  }
+
+  private def checksum(bytes: Array[Byte]) = {
+    val sum = Frame.newChecksum()
+    sum.update(bytes, 0, bytes.length)
+    sum.getValue.toInt
+  }
+}

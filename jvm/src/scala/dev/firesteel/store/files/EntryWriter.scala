@@ -1,0 +1,57 @@
+package dev.firesteel.store.files
+
+import java.io.{BufferedOutputStream, FileOutputStream}
+import java.nio.file.Path
+
+import dev.firesteel.ffi.EncodedColumns
+
+/** Writes one entry under a temporary name. Closing it before `publish` leaves nothing. */
+private[firesteel] final class EntryWriter private[files] (
+    folder: FileFolder,
+    space: FolderSpace,
+    budget: Long,
+    idleSince: Long
+) extends AutoCloseable {
+  private val draft = space.begin()
+  private val out = new BufferedOutputStream(new FileOutputStream(draft.file.getFD), 64 << 10)
+  private var written = Vector.empty[EntryBatch]
+  private var length = 0L
+  private var room = 0L
+
+  def batches: Seq[EntryBatch] = written
+
+  def append(rows: Int, decodedBytes: Long, columns: EncodedColumns): Unit = {
+    reserve(columns.length)
+    columns.writeTo(out)
+    written :+= EntryBatch(rows, decodedBytes, columns.length)
+  }
+
+  /** It is not synced: after a power cut, it fails its checksums. */
+  def publish(split: SplitId, index: EntryIndex): Path = {
+    val end = index.toBytes
+    reserve(end.length)
+    out.write(end)
+    out.flush()
+    draft.file.setLength(length)
+    val worth =
+      (index.readNanos / 1e3 * index.columns.size / math.max(index.columnsRead, 1) * (1 << 20) / length).toLong
+    val name = EntryName(split.version, split.start, index.key, Digest.of(index.columns: _*).take(16), worth)
+    val target = folder.placeOf(split.file).toPath.resolve(name.toString)
+    space.publish(
+      draft,
+      target,
+      folder.entriesOf(split.file).collect { case (file, other) if other.copy(worth = worth) == name => file }
+    )
+    target
+  }
+
+  override def close(): Unit = space.discard(draft)
+
+  private def reserve(bytes: Int): Unit = {
+    length += bytes
+    if (length > room) {
+      room = length + math.min(length / 2, math.min(budget / 64, 8L << 20))
+      space.grow(draft, room, budget, idleSince)
+    }
+  }
+}

@@ -1,0 +1,29 @@
+"""Fills and empties the file cache."""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING
+
+from firesteel._call_sites import marked
+from firesteel._jvm import context_of, jvm_object
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame, SparkSession
+
+
+def warm(data: DataFrame) -> None:
+    """Runs `data`, and keeps all that it reads of files in the file cache now."""
+    context = context_of(data)
+    if not hasattr(type(data), "sparkSession"):
+        raise TypeError(f"Expected a DataFrame, but got {type(data).__name__}")
+    with marked(context):
+        jvm_object(context).warm(data._jdf)
+
+
+def forget(spark: SparkSession, path: str | os.PathLike[str]) -> int:
+    """Empties the file cache of the files at or below a path or glob. Returns the bytes freed."""
+    context = context_of(spark)
+    if not hasattr(type(spark), "read"):
+        raise TypeError(f"Expected a SparkSession, but got {type(spark).__name__}")
+    return int(jvm_object(context).forget(spark._jsparkSession, os.fspath(path)))
