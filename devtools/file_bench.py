@@ -111,16 +111,16 @@ def _compare(spark: Spark, conf: Conf, view: str, queries: list[str], folder: Pa
 def _costs(spark: Spark, conf: Conf, view: str, queries: list[str], folder: Path) -> list[float]:
     """The times of a scan that fills and of one that is not kept, over that with the cache off.
 
-    It then fills `folder` by running every query.
+    Each is the worse of two queries. It then fills `folder` by running every query.
     """
     statements = [view]
-    sampled = [queries[2], queries[3]] * (6 if "using parquet" in view else 4)
+    sampled = [queries[2], queries[3]] * 4
     for number, query in enumerate(sampled):
         statements += [_keeping(""), query, _keeping(f"{folder}-{number}"), query, query]
     times, _ = _run(spark, conf, [*statements, _keeping(folder), queries[0], *queries])
     turns = [times[start : start + 5] for start in range(11, len(statements), 5)]
     return [
-        geometric_mean(median(turn[which] / turn[1] for turn in turns[kind::2]) for kind in (0, 1))
+        max(median(turn[which] / turn[1] for turn in turns[kind::2]) for kind in (0, 1))
         for which in (4, 3)
     ]
 

@@ -35,6 +35,7 @@ def run_configured(launcher, installed, **env):
 def test_pip(spark, launcher, installed):
     (jar,) = installed.glob(f"firesteel/jars/firesteel-{spark.line}_*.jar")
     bundled = {f"dev/firesteel/native/linux-{name}/libfiresteel.so" for name in native.PROCESSORS}
+    bundled |= {f"dev/firesteel/native/macosx-{n}/libfiresteel.dylib" for n in native.PROCESSORS}
     assert bundled <= set(zipfile.ZipFile(jar).namelist())
     assert "native bytes" in run_configured(launcher, installed)
 
