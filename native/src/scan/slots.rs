@@ -1,0 +1,74 @@
+//! A hash table that numbers keys which are kept elsewhere. A library's table cannot be read ahead.
+
+/// So many look-ups are read ahead together, so that their cache misses overlap.
+pub const AHEAD: usize = 256;
+pub const UNSEEN: u32 = u32::MAX;
+const VACANT: Slot = Slot { hash: 0, number: UNSEEN };
+
+/// Probed in order, and never over half full.
+pub struct Slots {
+    slots: Vec<Slot>,
+    count: u32,
+}
+
+#[derive(Clone, Copy)]
+struct Slot {
+    hash: u32,
+    number: u32,
+}
+
+impl Default for Slots {
+    fn default() -> Self {
+        Self { slots: vec![VACANT; 64], count: 0 }
+    }
+}
+
+impl Slots {
+    pub fn len(&self) -> usize {
+        self.count as usize
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.slots.len() * size_of::<Slot>()
+    }
+
+    /// The number that a look-up would try first, or some other one. It takes no branch.
+    #[inline(always)]
+    pub fn guess(&self, hash: u32) -> usize {
+        let slot = self.slots[hash as usize & (self.slots.len() - 1)];
+        slot.number.min(self.count.saturating_sub(1)) as usize
+    }
+
+    /// A key's number, and whether it is new. If so, the caller must keep the key.
+    #[inline(always)]
+    pub fn number(&mut self, hash: u32, is_key: impl Fn(usize) -> bool) -> (u32, bool) {
+        let mask = self.slots.len() - 1;
+        let mut place = hash as usize & mask;
+        while self.slots[place].number != UNSEEN {
+            let slot = self.slots[place];
+            if slot.hash == hash && is_key(slot.number as usize) {
+                return (slot.number, false);
+            }
+            place = (place + 1) & mask;
+        }
+        self.slots[place] = Slot { hash, number: self.count };
+        self.count += 1;
+        if self.len() * 2 > mask {
+            self.grow();
+        }
+        (self.count - 1, true)
+    }
+
+    fn grow(&mut self) {
+        let mut slots = vec![VACANT; self.slots.len() * 2];
+        let mask = slots.len() - 1;
+        for slot in self.slots.iter().filter(|slot| slot.number != UNSEEN) {
+            let mut place = slot.hash as usize & mask;
+            while slots[place].number != UNSEEN {
+                place = (place + 1) & mask;
+            }
+            slots[place] = *slot;
+        }
+        self.slots = slots;
+    }
+}
