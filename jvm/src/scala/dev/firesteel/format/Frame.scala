@@ -33,6 +33,9 @@ private[firesteel] object Frame {
   final val MaxHeaderBytes = 16
   final val ChecksumBytes = 4
 
+  /** Stored checksums are flipped by this, so that each whole frame leaves a CRC-32C as it began. One pass then checks a run of them. */
+  final val ChecksumMask = 0x9be09bab
+
   def damaged(why: String): StreamCorruptedException =
     new StreamCorruptedException(s"Firesteel: damaged data: $why")
 

@@ -18,6 +18,9 @@ private[firesteel] final class FrameReader(in: InputStream, bufferBytes: Int) {
   private[this] var start = 0
   private[this] var end = 0
 
+  /** From `start` to here lie short row frames that have been checked. */
+  private[this] var verified = 0
+
   def kind: FrameKind = FrameKind.of(kindAndFlags)
   def has(flag: Int): Boolean = (kindAndFlags & flag) != 0
   def batch: EncodedColumns = current
@@ -32,26 +35,42 @@ private[firesteel] final class FrameReader(in: InputStream, bufferBytes: Int) {
     else false
 
   /** Reads the next frame if it holds rows, is short and is all in the buffer, as a flushed record's nearly always is. */
-  def nextShortRows(): Boolean = end - start >= 4 && {
-    val header = Platform.getInt(buffer, Platform.BYTE_ARRAY_OFFSET.toLong + start)
-    val varint = header >>> 16
-    val size = 2 - (varint & 1)
-    val checked = 2 + size + ((varint & ~(-1 << 8 * size)) >>> size)
-    (header & (KindMask << 8 | 0xff)) == (Marker | Version) && (varint & 3) != 0 && checked + ChecksumBytes <= end - start && {
-      verify(checked)
-      kindAndFlags = header >>> 8 & 0xff
-      head.reset(buffer, start + 2 + size, start + checked)
-      start += checked + ChecksumBytes
+  def nextShortRows(): Boolean = (start < verified || verifyShortRows()) && {
+    val header = intAt(start)
+    val from = start + 4 - (header >>> 16 & 1)
+    start += shortFrameBytes(header)
+    kindAndFlags = header >>> 8 & 0xff
+    head.reset(buffer, from, start - ChecksumBytes)
+    true
+  }
+
+  /** Checks all such frames that come next in one pass, since a short checksum is slow for its length. */
+  private def verifyShortRows(): Boolean = {
+    var at = start
+    while (end - at >= 4 && isShortRows(intAt(at)) && shortFrameBytes(intAt(at)) <= end - at)
+      at += shortFrameBytes(intAt(at))
+    at > start && {
+      verify(at - start, 0)
+      verified = at
       true
     }
   }
 
-  /** The buffer must hold the checksum too. */
-  private def verify(checked: Int): Unit = {
+  private def isShortRows(header: Int) =
+    (header & (KindMask << 8 | 0xff)) == (Marker | Version) && (header & 3 << 16) != 0
+
+  /** For a frame whose length is a varint of one or two bytes. */
+  private def shortFrameBytes(header: Int) = {
+    val size = 2 - (header >>> 16 & 1)
+    2 + size + ((header >>> 16 & ~(-1 << 8 * size)) >>> size) + ChecksumBytes
+  }
+
+  private def intAt(at: Int) = Platform.getInt(buffer, Platform.BYTE_ARRAY_OFFSET.toLong + at)
+
+  private def verify(count: Int, expected: Int): Unit = {
     checksum.reset()
-    checksum.update(buffer, start, checked)
-    val stored = Platform.getInt(buffer, Platform.BYTE_ARRAY_OFFSET.toLong + start + checked)
-    if (stored != checksum.getValue.toInt) throw damaged("a frame fails its checksum")
+    checksum.update(buffer, start, count)
+    if (checksum.getValue.toInt != expected) throw damaged("a frame fails its checksum")
   }
 
   private def readFrame(): Unit = {
@@ -68,7 +87,7 @@ private[firesteel] final class FrameReader(in: InputStream, bufferBytes: Int) {
 
     val checked = header.toLong + headBytes
     need(checked + ChecksumBytes)
-    verify(checked.toInt)
+    verify(checked.toInt, intAt(start + checked.toInt) ^ (if (marker == (Marker | 1)) 0 else ChecksumMask))
 
     val beforeBatch = checked.toInt + ChecksumBytes
     val consumed = if (withBatch) beforeBatch + findBatch(beforeBatch, batchBytes) else beforeBatch
@@ -107,6 +126,7 @@ private[firesteel] final class FrameReader(in: InputStream, bufferBytes: Int) {
     System.arraycopy(buffer, start, buffer, 0, end - start)
     end -= start
     start = 0
+    verified = 0
     var read = 0
     while (end < count && read >= 0) {
       if (end == buffer.length) {

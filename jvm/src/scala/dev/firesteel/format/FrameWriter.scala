@@ -29,7 +29,7 @@ private[firesteel] final class FrameWriter(out: OutputStream) {
     head.bytes(start + 1) = (Guard | kindAndFlags).toByte
     checksum.reset()
     checksum.update(head.bytes, start, head.length - start)
-    head.fixed32(checksum.getValue.toInt)
+    head.fixed32(checksum.getValue.toInt ^ ChecksumMask)
     val size = head.length - start
     head.length = MaxHeaderBytes
     out.write(head.bytes, start, size)

@@ -10,7 +10,7 @@ import dev.firesteel.format.{ByteReader, Frame, FrameKind}
 final class Mutations(stream: Array[Byte], random: Random) {
 
   /** Where a checksum stands, and the bytes that it covers. */
-  private case class Sealed(at: Int, from: Int, until: Int)
+  private case class Sealed(at: Int, from: Int, until: Int, mask: Int = 0)
 
   private val parts: Vector[Sealed] = {
     val (in, words, found) = (new ByteReader(stream), little(stream), Vector.newBuilder[Sealed])
@@ -19,7 +19,7 @@ final class Mutations(stream: Array[Byte], random: Random) {
       val head = in.count()
       val batchBytes = if (FrameKind.of(stream(start + 1).toInt).hasBatch) in.count() else 0
       val end = in.take(head.toLong + Frame.ChecksumBytes) + head
-      found += Sealed(end, start, end)
+      found += Sealed(end, start, end, Frame.ChecksumMask)
       val batch = in.take(batchBytes.toLong)
       val columns = if (batchBytes > 0) words.getInt(batch) else 0
       val bounds = (4 + 8 * columns) +: Seq.tabulate(columns)(index => words.getInt(batch + 4 + 8 * index))
@@ -51,7 +51,7 @@ final class Mutations(stream: Array[Byte], random: Random) {
     }
     val checksum = Frame.newChecksum()
     checksum.update(bytes, part.from, part.until - part.from)
-    little(bytes).putInt(part.at, checksum.getValue.toInt)
+    little(bytes).putInt(part.at, checksum.getValue.toInt ^ part.mask)
     bytes
   }
 
