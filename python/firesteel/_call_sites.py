@@ -6,14 +6,13 @@ The wrappers only take notes. They change no argument and no result.
 from __future__ import annotations
 
 import functools
-import importlib
 import itertools
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
 from firesteel._frames import Caller
-from firesteel._jvm import context_of, jvm_object
+from firesteel._jvm import context_of, first_found, jvm_object
 
 _LIBRARY_CALLS = ("fit", "train", "transform", "evaluate", "run", "execute", "sql")
 _MOST_STEPS = 100
@@ -24,19 +23,19 @@ def install() -> None:
     rdds = ["pyspark.core.rdd", "pyspark.rdd"]
     marks = [
         (dataframe_class(), ["cache", "persist", "count", "localCheckpoint"]),
-        (_first_class("RDD", *rdds), ["persist", "localCheckpoint"]),
-        (_first_class("Catalog", "pyspark.sql.catalog"), ["cacheTable"]),
+        (first_found("RDD", *rdds), ["persist", "localCheckpoint"]),
+        (first_found("Catalog", "pyspark.sql.catalog"), ["cacheTable"]),
     ]
     for owner, methods in marks:
         for name in methods if owner else []:
             setattr(owner, name, _marking(getattr(owner, name), name in ("cache", "persist")))
-    if pipelined := _first_class("PipelinedRDD", *rdds):
+    if pipelined := first_found("PipelinedRDD", *rdds):
         _follow_steps(pipelined)
         _mark_libraries()
 
 
 def dataframe_class() -> Any:
-    return _first_class("DataFrame", "pyspark.sql.classic.dataframe", "pyspark.sql.dataframe")
+    return first_found("DataFrame", "pyspark.sql.classic.dataframe", "pyspark.sql.dataframe")
 
 
 @contextmanager
@@ -56,14 +55,6 @@ def marked(context: Any, data: object = None) -> Iterator[None]:
             context.setLocalProperty(key, None)
 
 
-def _first_class(name: str, *modules: str) -> Any:
-    """Spark 4 moved some, and its client-only package lacks them."""
-    for module in modules:
-        with suppress(ImportError, AttributeError):
-            return getattr(importlib.import_module(module), name)
-    return None
-
-
 def _marking(method: Callable[..., Any], names_data: bool) -> Callable[..., Any]:
     @functools.wraps(method)
     def wrapper(self: Any, *arguments: Any, **options: Any) -> Any:
@@ -77,8 +68,8 @@ def _marking(method: Callable[..., Any], names_data: bool) -> Callable[..., Any]
 
 def _mark_libraries() -> None:
     """A library in the JVM caches during calls such as these, which all go through Py4J."""
-    member = _first_class("JavaMember", "py4j.java_gateway")
-    context_class = _first_class("SparkContext", "pyspark")
+    member = first_found("JavaMember", "py4j.java_gateway")
+    context_class = first_found("SparkContext", "pyspark")
     call = member.__call__
 
     @functools.wraps(call)

@@ -2,7 +2,17 @@
 
 from __future__ import annotations
 
+import importlib
+from contextlib import suppress
 from typing import Any
+
+
+def first_found(name: str, *modules: str) -> Any:
+    """Spark 4 moved some of PySpark's parts, and its client-only package lacks them."""
+    for module in modules:
+        with suppress(ImportError, AttributeError):
+            return getattr(importlib.import_module(module), name)
+    return None
 
 
 def is_remote(owner: Any) -> bool:

@@ -21,7 +21,9 @@ def test_cached_answers_equal_uncached_ones(spark, driver, check):
 
 
 def test_arrow_batches_from_a_cache(driver):
-    assert "The answers are equal" in driver.submit("into_python.py", {"spark.master": "local[2]"})
+    assert "The answers are equal" in driver.submit(
+        "into_python.py", {"spark.master": "local-cluster[1,2,1024]"}
+    )
 
 
 def test_python_functions_on_a_cache(driver):

@@ -2,7 +2,10 @@
 
 import pandas as pd
 import pyarrow as pa
-from pyspark.sql import SparkSession
+import pytest
+from pyspark import StorageLevel
+from pyspark.sql import Observation, SparkSession
+from pyspark.sql import functions as F
 
 import firesteel  # noqa: F401
 
@@ -27,6 +30,7 @@ NESTED = [
 values = [*FLAT, *(f"if(id % 7 = 1, null, {value})" for value in FLAT + NESTED), "null"]
 columns = [f"{value} as c{number}" for number, value in enumerate(values)]
 table = spark.range(0, 333, 1, 2).selectExpr("id", *columns).cache()
+shuffled = table.select("id", "c10", "c35").repartition(3, "id").persist(StorageLevel.DISK_ONLY)
 
 
 def described(batches):
@@ -45,6 +49,8 @@ def outcomes(frame):
 
 for query, operator in [
     (lambda: table.select("*"), "CachedVectors"),
+    (lambda: table.select(*reversed(table.columns)), "CachedVectors"),
+    (lambda: shuffled.select("*"), "CachedVectors"),
     (lambda: table.where("id % 5 > 1").selectExpr("c10 as renamed", "id", "c36"), "NativeFilter"),
     (lambda: table.where("c11 rlike 'a'").selectExpr("id + 1 as next", "c35"), "Project"),
     (lambda: table.where("id < 0").select("id", "c10"), "NativeFilter"),
@@ -57,6 +63,22 @@ for query, operator in [
     pd.testing.assert_frame_equal(our_pandas, stock_pandas)
     assert "ArrowBatches" in plan and operator in plan and "ArrowBatches" not in stock_plan, plan
 
+# Partitions that end last still come first, and a failed job is no short table.
+slow_start = "if(id = 0, reflect('java.lang.Thread', 'sleep', 700L), null) as pause"
+assert table.selectExpr("id", slow_start).toPandas()["id"].tolist() == list(range(333))
+failures = set()
+for is_on in ("false", "true"):
+    spark.conf.set("spark.firesteel.arrow", is_on)
+    with pytest.raises(Exception, match="no such row") as raised:
+        table.selectExpr("if(id = 300, raise_error('no such row'), id)").toPandas()
+    failures.add(raised.type)
+assert len(failures) == 1, failures
+
+observation = Observation()
+observed = spark.range(100).observe(observation, F.count("*").alias("rows")).cache()
+assert observed.toPandas()["id"].sum() == 4950 and observation.get == {"rows": 100}
+
+spark.conf.set("spark.sql.execution.arrow.maxRecordsPerBatch", 2**31 - 1)
 planned = table.select("id").mapInArrow(lambda batches: batches, "id long")
 table.unpersist()
 assert planned.groupBy().sum().first()[0] == sum(range(333))

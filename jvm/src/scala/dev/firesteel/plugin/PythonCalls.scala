@@ -1,7 +1,9 @@
 package dev.firesteel.plugin
 
+import java.io.OutputStream
+
 import dev.firesteel.monitor.ui.ReportFormats
-import dev.firesteel.sql.plan.ArrowBatches
+import dev.firesteel.sql.plan.{ArrowBatches, ArrowCollect}
 import org.apache.spark.SparkContext
 import org.apache.spark.annotation.Private
 import org.apache.spark.sql.Dataset
@@ -14,8 +16,10 @@ import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan
   def report(spark: SparkContext, checkSources: Boolean): String =
     new ReportFormats(DriverServices.of(spark).report(checkSources)).all
 
-  /** A plan that gives the data's batches as Arrow's buffers, or null if Spark should convert its rows. */
-  def arrowBatches(data: Dataset[_]): LogicalPlan = ArrowBatches.of(data).orNull
+  /** A plan that gives the data's batches whole, or null if Spark should convert its rows. */
+  def arrowBatches(data: Dataset[_], isEncoded: Boolean): LogicalPlan = ArrowBatches.of(data, isEncoded).orNull
+
+  def arrowWriter(batches: Dataset[_]): OutputStream => Unit = ArrowCollect.write(batches, _)
 
   /** `steps` has a line for each transformation that Python folded into the RDD, last first: a number and a site. */
   def folded(rdd: Int, steps: String): Unit = for (services <- DriverServices.current) {

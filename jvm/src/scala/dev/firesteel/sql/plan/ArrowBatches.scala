@@ -10,17 +10,31 @@ import org.apache.spark.sql.Dataset
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.codegen.UnsafeRowWriter
 import org.apache.spark.sql.catalyst.expressions.{Alias, Attribute, AttributeReference, AttributeSet, NamedExpression}
-import org.apache.spark.sql.catalyst.plans.logical.{Filter, LogicalPlan, Project, SubqueryAlias, UnaryNode, View}
+import org.apache.spark.sql.catalyst.plans.logical.{
+  Filter,
+  LocalRelation,
+  LogicalPlan,
+  Project,
+  SubqueryAlias,
+  UnaryNode,
+  View
+}
+import org.apache.spark.sql.columnar.CachedBatch
 import org.apache.spark.sql.execution.columnar.InMemoryRelation
 import org.apache.spark.sql.execution.{ColumnarToRowExec, ProjectExec, SparkPlan, SparkStrategy, UnaryExecNode}
-import org.apache.spark.sql.types.{ArrayType, BinaryType}
+import org.apache.spark.sql.types.{ArrayType, BinaryType, IntegerType, LongType}
 
-/** Has a row for each batch of its child, with the batch's Arrow buffers as one value. The Python package unpacks them.
+/** Has a row for each batch of its child, for the Python package.
   *
-  * So Spark's own transfers to Python carry whole batches. Its second column is always null, and is there so that
-  * Python learns the Arrow types that Spark would have used.
+  * @param isEncoded whether the rows are for [[ArrowCollect]]. If not, a batch's Arrow buffers are one value, which Spark's
+  *   own transfer to a Python worker carries.
   */
-private[firesteel] final case class ArrowBatches(output: Seq[Attribute], child: LogicalPlan) extends UnaryNode {
+private[firesteel] final case class ArrowBatches(output: Seq[Attribute], isEncoded: Boolean, child: LogicalPlan)
+    extends UnaryNode {
+
+  /** One row, by which Python learns the Arrow types that Spark would have used. */
+  def types: LogicalPlan = LocalRelation(Seq(ArrowBatches.typesOf(child)), Seq(InternalRow(null)))
+
   override def producedAttributes: AttributeSet = outputSet
   override lazy val references: AttributeSet = child.outputSet
   override protected def withNewChildInternal(newChild: LogicalPlan): LogicalPlan = copy(child = newChild)
@@ -29,22 +43,28 @@ private[firesteel] final case class ArrowBatches(output: Seq[Attribute], child: 
 private[firesteel] object ArrowBatches extends SparkStrategy {
 
   /** None unless the data is some columns and rows of one of our caches. */
-  def of(data: Dataset[_]): Option[LogicalPlan] = {
+  def of(data: Dataset[_], isEncoded: Boolean): Option[LogicalPlan] = {
     val (conf, plan) = (data.sparkSession.sessionState.conf, data.queryExecution.analyzed)
     val isOn = Settings.Arrow.in(conf.getConfString(_, null)) && conf.arrowMaxRecordsPerBatch > 0
     val isPlain =
       plan.output.nonEmpty && plan.output.forall(column => SqlColumnLayout.of(column.dataType).exists(_.isPlain))
-    val output = Seq(AttributeReference("buffers", BinaryType)(), AttributeReference("types", ArrayType(plan.schema))())
+    val bytes = AttributeReference("bytes", BinaryType)()
+    val output =
+      if (isEncoded) Seq(AttributeReference("rows", IntegerType)(), AttributeReference("size", LongType)(), bytes)
+      else Seq(bytes, typesOf(plan))
     // A query of its own, since one that has looked for its caches never looks again.
-    Some(ArrowBatches(output, plan)).filter(_ =>
+    Some(ArrowBatches(output, isEncoded, plan)).filter(_ =>
       isOn && isPlain && !plan.isStreaming && isCached(data.toDF().queryExecution.withCachedData)
     )
   }
 
   override def apply(plan: LogicalPlan): Seq[SparkPlan] = plan match {
-    case ArrowBatches(output, child) => Seq(ArrowBatchesExec(output, planLater(child)))
+    case ArrowBatches(output, isEncoded, child) => Seq(ArrowBatchesExec(output, isEncoded, planLater(child)))
     case _ => Nil
   }
+
+  /** It holds no row, and is there for its type. */
+  private def typesOf(plan: LogicalPlan) = AttributeReference("types", ArrayType(plan.schema))()
 
   private def isCached(plan: LogicalPlan): Boolean = plan match {
     case cache: InMemoryRelation => cache.cacheBuilder.serializer.isInstanceOf[FiresteelCacheSerializer]
@@ -53,7 +73,8 @@ private[firesteel] object ArrowBatches extends SparkStrategy {
   }
 }
 
-private[firesteel] final case class ArrowBatchesExec(output: Seq[Attribute], child: SparkPlan) extends UnaryExecNode {
+private[firesteel] final case class ArrowBatchesExec(output: Seq[Attribute], isEncoded: Boolean, child: SparkPlan)
+    extends UnaryExecNode {
   override def producedAttributes: AttributeSet = outputSet
   override protected def withNewChildInternal(newChild: SparkPlan): SparkPlan = copy(child = newChild)
 
@@ -75,36 +96,42 @@ private[firesteel] final case class ArrowBatchesExec(output: Seq[Attribute], chi
   }
 
   override protected def doExecute(): RDD[InternalRow] = {
-    // Spark sends Python so many rows at a time, however large. Empty rows keep that to a few of our batches.
-    val padding = conf.arrowMaxRecordsPerBatch / 4
-    val rows = (reader: CachedBatchReader) => ArrowBatchesExec.rows(reader, padding)
+    val (types, rowsAtATime) = (child.output.map(_.dataType).toVector, conf.arrowMaxRecordsPerBatch)
+    val packed = (reader: CachedBatchReader) => ArrowBatchesExec.packed(reader, rowsAtATime)
     child match {
-      case scan: NativeScanExec => scan.execute(rows)
+      case scan: NativeScanExec if isEncoded && scan.givesAllThatIsStored =>
+        scan.execute(_.stored.map(ArrowCollect.rowOf))
+      case _ if isEncoded => encoded(Settings.CompressionMode(sparkContext.getConf)).map(ArrowCollect.rowOf)
+      case scan: NativeScanExec => scan.execute(packed)
       case _ =>
-        val (types, maxRows) = (child.output.map(_.dataType).toVector, math.max(conf.columnBatchSize, 1))
         val program = ScanProgram.reading(types, types.indices)
-        child.execute().mapPartitions { computed =>
-          rows(
-            new CachedBatchReader(
-              program,
-              CachedBatchWriter.forTable(types, maxRows, Compression.None).fromRows(computed)
-            )
-          )
-        }
+        encoded(Compression.None).mapPartitions(batches => packed(new CachedBatchReader(program, batches)))
     }
+  }
+
+  private def encoded(compression: Compression): RDD[CachedBatch] = {
+    val (types, maxRows) = (child.output.map(_.dataType).toVector, math.max(conf.columnBatchSize, 1))
+    child.execute().mapPartitions(rows => CachedBatchWriter.forTable(types, maxRows, compression).fromRows(rows))
   }
 }
 
 private[plan] object ArrowBatchesExec {
-  private def rows(reader: CachedBatchReader, padding: Int): Iterator[InternalRow] = {
+  private final val BytesAtATime = 16 << 20
+
+  /** Spark sends a worker so many rows at a time, however large. Empty rows keep that to a few of our batches. */
+  private def packed(reader: CachedBatchReader, rowsAtATime: Int): Iterator[InternalRow] = {
     val (full, empty) = (new UnsafeRowWriter(2), new UnsafeRowWriter(2))
+    // Not null: Spark measures its batch after each row, and Arrow then goes over all the null lists at its end.
+    val emptyArray = new Array[Byte](8)
     empty.reset()
-    Seq(0, 1).foreach(empty.setNullAt)
-    reader.arrow.flatMap { case (bytes, length) =>
+    empty.setNullAt(0)
+    empty.write(1, emptyArray)
+    reader.arrow.flatMap { batch =>
       full.reset()
-      full.write(0, bytes, 0, length)
-      full.setNullAt(1)
-      Iterator.single[InternalRow](full.getRow) ++ Iterator.fill(padding)(empty.getRow)
+      full.write(0, batch.bytes, 0, batch.length)
+      full.write(1, emptyArray)
+      val padding = math.min(rowsAtATime.toLong * batch.length / BytesAtATime, batch.rows - 1L)
+      Iterator.single[InternalRow](full.getRow) ++ Iterator.fill(padding.toInt)(empty.getRow)
     }
   }
 }

@@ -13,7 +13,7 @@ import org.apache.spark.sql.execution.{ScalarSubquery, SparkPlan}
   *
   * @param stored all the columns of its batches
   */
-private[plan] sealed abstract class CachedTable(val scan: SparkPlan, stored: Seq[Attribute]) {
+private[plan] sealed abstract class CachedTable(val scan: SparkPlan, val stored: Seq[Attribute]) {
   def translator(aliases: Seq[Alias] = Nil): Translator = new Translator(stored, aliases)
 
   def reading(columns: Seq[Attribute]): ScanProgram = FiresteelCacheSerializer.reading(stored, columns)

@@ -38,6 +38,9 @@ private[firesteel] final case class NativeScanExec(
        |${ExplainUtils.generateFieldString("Conditions", conditions.map(_.toString) ++ narrowed)}
        |""".stripMargin
 
+  private[plan] def givesAllThatIsStored: Boolean = conditions.isEmpty && narrowed.isEmpty &&
+    CachedTable.unapply(child).exists(_.stored.map(_.exprId) == output.map(_.exprId))
+
   private[plan] def execute[T: ClassTag](results: CachedBatchReader => Iterator[T]): RDD[T] = executeQuery(
     read(results)
   )

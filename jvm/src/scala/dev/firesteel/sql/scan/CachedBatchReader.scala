@@ -49,8 +49,8 @@ private[firesteel] final class CachedBatchReader(
       vectors.flatMap(batch => Iterator.range(0, batch.numRows).map(row => project(batch.getRow(row))))
     }
 
-  /** Each batch's rows as Arrow's buffers: an array, and how much of it they fill. It is valid until the next. */
-  def arrow: Iterator[(Array[Byte], Int)] = {
+  /** Each batch's rows as Arrow's buffers, which are valid until the next. */
+  def arrow: Iterator[ArrowBuffers] = {
     val forms = program.output.flatMap(_.layout.withDescendants).map(_.dataType).map {
       case BooleanType => 1
       case _: DecimalType => 2
@@ -59,7 +59,7 @@ private[firesteel] final class CachedBatchReader(
     val ofRow = (0 +: forms).map(_.toByte).toArray
     Iterator.continually(advance()).takeWhile(identity).map { _ =>
       val length = scan.arrow(ofRow)
-      scan.rowBytes -> length
+      ArrowBuffers(passing, scan.rowBytes, length)
     }
   }
 
@@ -75,6 +75,15 @@ private[firesteel] final class CachedBatchReader(
       isWanted
     } ++ closing
   }
+
+  /** All the batches as they are, for a program that has no conditions. */
+  def stored: Iterator[CachedBatch] = batches.map { batch =>
+    count(batch.numRows, batch.numRows)
+    batch
+  }
+
+  /** Needed only outside a task, by one who may stop early. */
+  def close(): Unit = scan.close()
 
   /** Goes on to the next batch in which some row passes. */
   private def advance(): Boolean = {
@@ -97,12 +106,17 @@ private[firesteel] final class CachedBatchReader(
       metrics.foreach(_.handedBack())
     }
     batch.done()
-    for (counts <- metrics) {
-      counts.batch(batch.numRows, passing)
-      counts.output(math.max(passing, 0))
-    }
+    count(batch.numRows, passing)
+  }
+
+  private def count(rows: Int, passed: Int): Unit = for (counts <- metrics) {
+    counts.batch(rows, passed)
+    counts.output(math.max(passed, 0))
   }
 }
+
+/** They fill the first `length` of `bytes`. */
+private[firesteel] final case class ArrowBuffers(rows: Int, bytes: Array[Byte], length: Int)
 
 private object CachedBatchReader {
 
