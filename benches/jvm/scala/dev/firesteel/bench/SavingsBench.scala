@@ -30,9 +30,15 @@ object SavingsBench {
       (after._1 - claimed, after._2 - spent)
     }
     val figures = pipelines(spark, args(0), args(1)).map { case (name, pipeline) =>
-      val ((_, uncached), (claimed, cached)) =
-        Seq.fill(2)(run(pipeline, isCached = false) -> run(pipeline, isCached = true)).last
-      Seq[Any](name, uncached - cached, claimed)
+      // The first round warms the JVM.
+      val (saved, claimed) = Seq
+        .fill(4) {
+          val ((_, uncached), (claim, cached)) = (run(pipeline, isCached = false), run(pipeline, isCached = true))
+          (uncached - cached, claim)
+        }
+        .tail
+        .unzip
+      Seq[Any](name, Measure.median(saved), Measure.median(claimed))
     }
     Measure.report("pipelines" -> figures)
     spark.stop()

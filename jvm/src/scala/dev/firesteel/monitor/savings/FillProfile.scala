@@ -1,5 +1,6 @@
 package dev.firesteel.monitor.savings
 
+import dev.firesteel.sql.plan.FileVectors
 import org.apache.spark.sql.catalyst.expressions.AttributeSet
 import org.apache.spark.sql.execution.SparkPlan
 import org.apache.spark.sql.execution.exchange.Exchange
@@ -26,7 +27,14 @@ private[monitor] final class FillProfile private (plan: SparkPlan, earlierStages
     val pruned = new PrunedWork(plan, read.columns.map(plan.output), filter).byStage
     def share(stage: Int) = if (whole(stage) > 0) math.min(pruned(stage) / whole(stage), 1) else 1.0
     val replaced = if (read.scannedRows > 0) read.replacedNanos(rows) else 0.0
-    (partitionsNanos * share(plan.id) + replaced, earlierStages.map { case (stage, nanos) => nanos * share(stage) }.sum)
+    // A fill that takes a file's vectors looks up their dictionaries as part of its writing. A query would have had to.
+    val lookUps = FileVectors.scanIn(plan).fold(0.0) { _ =>
+      read.scannedRows * read.columns.map(column => RowCosts.decoding(plan.output(column).dataType)).sum / 2
+    }
+    (
+      partitionsNanos * share(plan.id) + replaced + lookUps,
+      earlierStages.map { case (stage, nanos) => nanos * share(stage) }.sum
+    )
   }
 }
 

@@ -80,10 +80,10 @@ private[savings] final class PrunedWork(root: SparkPlan, columns: Seq[Attribute]
   }
 
   private def ofScan(scan: FileSourceScanExec, wanted: AttributeSet, pushed: Option[Pushed]): Double = {
-    val (each, ofType) = RowCosts.ofScan(scan)
     val (stored, partitions) = scan.output.splitAt(scan.requiredSchema.size)
     val read = stored.filter(wanted.contains)
     val skips = pushed.filter(filter => scan.supportsColumnar || partitions.exists(filter.columns.contains))
+    val (each, ofType) = RowCosts.ofScan(scan, pushed.filter(_ => skips.isEmpty))
     // A reader of text stops converting a row once it has failed the filter, and only counts lines if no column is wanted.
     def share(column: Attribute) =
       pushed.filter(by => skips.isEmpty && !by.columns.contains(column)).fold(1.0)(_.passing)

@@ -2,7 +2,7 @@ package dev.firesteel.monitor.savings
 
 import dev.firesteel.sql.files.SourceFormat
 import org.apache.spark.sql.catalyst.expressions._
-import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateExpression
+import org.apache.spark.sql.catalyst.expressions.aggregate.{AggregateExpression, Average, Sum}
 import org.apache.spark.sql.execution.FileSourceScanExec
 import org.apache.spark.sql.types._
 
@@ -19,18 +19,27 @@ private[savings] object RowCosts {
     case _ => 2
   })
 
-  def ofAggregate(keys: Seq[Expression], functions: Seq[Expression]): Double =
-    2 + keys.size * 20 + functions.map(ofExpression).sum
+  def ofAggregate(keys: Seq[Expression], functions: Seq[Expression]): Double = {
+    val ofKeys = keys.map(key => if (key.dataType.isInstanceOf[StringType]) 55 else 25).sum
+    // A group keeps such a total as bytes, which each row makes into a BigDecimal and back.
+    val ofLongTotals = functions.count(_.exists(isLongTotal)) * (if (keys.isEmpty) 15 else 170)
+    2 + ofKeys + ofLongTotals + functions.map(ofExpression).sum
+  }
 
   /** To shuffle or sort a row, or to join it. */
   def ofMoving(columns: Seq[Attribute]): Double = 80 + columns.map(column => decoding(column.dataType)).sum
 
   /** What a scan takes whichever columns are wanted, and what it takes for each one. */
-  def ofScan(scan: FileSourceScanExec): (Double, DataType => Double) = {
-    val stored = scan.relation.dataSchema.size
+  def ofScan(scan: FileSourceScanExec, filter: Option[Pushed]): (Double, DataType => Double) = {
+    val names = scan.relation.dataSchema.fieldNames
+    val stored = names.length
+    // The JSON reader leaves a line as soon as it has failed the filter.
+    val unread = filter.fold(0.0) { by =>
+      (stored - 1 - names.lastIndexWhere(name => by.columns.exists(_.name == name))) * (1 - by.passing)
+    }
     SourceFormat.of(scan.relation.fileFormat) match {
       case Some(SourceFormat.Csv) => (150 + 30.0 * stored, parsing)
-      case Some(SourceFormat.Json) => (250 + 70.0 * stored, parsing)
+      case Some(SourceFormat.Json) => (250 + 70.0 * (stored - unread), parsing)
       case Some(_) => (1, decoding)
       case None => (20.0 * stored, decoding)
     }
@@ -42,6 +51,12 @@ private[savings] object RowCosts {
     case MapType(key, value, _) => 10 + 4 * (decoding(key) + decoding(value))
     case _: StringType | BinaryType => 20
     case _ => 7
+  }
+
+  /** The total of a decimal has ten more digits than its values. */
+  private def isLongTotal(function: Expression) = (function, function.children.map(_.dataType)) match {
+    case (_: Sum | _: Average, Seq(decimal: DecimalType)) => decimal.precision + 10 > Decimal.MAX_LONG_DIGITS
+    case _ => false
   }
 
   private def parsing(dataType: DataType): Double = dataType match {
