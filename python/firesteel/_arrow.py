@@ -59,7 +59,7 @@ def _frame(like: Any, plan: Any) -> Any:
 
 
 def _receive(batches: Any) -> list[Any]:
-    """Runs the query, and gives each batch's buffers in order. It uses Spark's own guarded socket."""
+    """Runs the query, and gives each batch's buffers in order, through Spark's guarded socket."""
     import pyarrow as pa
     from pyspark.errors.exceptions.captured import unwrap_spark_exception
     from pyspark.traceback_utils import SCCallSiteSync
