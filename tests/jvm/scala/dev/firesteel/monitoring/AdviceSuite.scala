@@ -141,6 +141,24 @@ class AdviceSuite extends SparkSuite with Reports with BeforeAndAfterAll {
     assert(before < 0.8 && only.savedSeconds - before > 1.4)
   }
 
+  test("the ledger keeps no plan of a query that has ended") {
+    def queried() = {
+      val table = spark.range(0, 100, 1, 2).cache()
+      val query = table.groupBy(col("id") % 7).count()
+      // The second run skips a stage.
+      for (_ <- 1 to 2) assert(query.collect().length == 7)
+      table.unpersist(blocking = true)
+      new java.lang.ref.WeakReference(query.queryExecution.executedPlan)
+    }
+    val plan = queried()
+    eventually {
+      // Spark's own threads hold the last one.
+      spark.range(1).collect()
+      System.gc()
+      assert(plan.get == null)
+    }
+  }
+
   test("findings come largest first") {
     val rdds = Seq(2, 6, 4).map(size => noise(sc, size, 1).setName(s"size $size").persist(MEMORY_ONLY_SER))
     rdds.foreach(_.count())

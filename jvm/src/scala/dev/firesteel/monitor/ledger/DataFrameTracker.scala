@@ -102,7 +102,8 @@ private[firesteel] final class DataFrameTracker(spark: SparkContext, ledger: Led
       uncached ++= current.keysIterator.filterNot(now.contains).map(_.uncached)
       current = now
     }
-    uncached.foreach(_.holdIfRefilling())
+    // Spark also holds an entry's lock while it unpersists it, but then has made no RDD.
+    if (ledger.hasUnclaimed) uncached.foreach(_.holdIfRefilling())
     listed = Some(lists).filter(_ => before.isEmpty || rebuilder.isEmpty)
   }
 

@@ -27,6 +27,7 @@ private[firesteel] final class QueryListener(
     var seconds = 0.0
     var plans = List.empty[SparkPlan]
     var stages = List.empty[StageTime]
+    var stageIds = Set.empty[Int]
   }
 
   private val savings = new QuerySavings(ledger)
@@ -37,6 +38,7 @@ private[firesteel] final class QueryListener(
     def property(key: String) = Option(event.properties).flatMap(all => Option(all.getProperty(key)))
     for (id <- property(SQLExecution.EXECUTION_ID_KEY); query <- Option(running.get(id.toLong))) {
       query.site = property(CallSites.PropertyKey).orElse(query.site)
+      query.stageIds ++= event.stageIds
       event.stageIds.foreach(byStage.put(_, query))
     }
   }
@@ -61,6 +63,8 @@ private[firesteel] final class QueryListener(
         running.put(start.executionId, new Query(caches, CallSites.in(start.description), outer))
       case end: SparkListenerSQLExecutionEnd =>
         for (query <- Option(running.remove(end.executionId))) {
+          // A stage that is skipped never completes, and would keep the query's plans alive.
+          query.stageIds.foreach(byStage.remove(_, query))
           val reader = ReaderId(isQuery = true, end.executionId)
           query.root.plans = (SqlInternals.outcomeOf(end).map(_._1.executedPlan) ++: query.root.plans).take(100)
           if (query.root eq query)
