@@ -104,7 +104,9 @@ proptest! {
     #[test]
     fn floats_keep_every_bit(values in doubles(), bits in longs()) {
         assert_round_trip(&Owned::floats(values.iter().map(|&v| v as f32)));
+        assert_round_trip(&Owned::doubles(values.iter().map(|&v| f64::from(v as f32))));
         assert_round_trip(&Owned::doubles(values));
+        assert_round_trip(&Owned::doubles(bits.iter().map(|&v| f32::from_bits(v as u32).into())));
         assert_round_trip(&Owned::Floats(bits.iter().map(|&v| v as u32).collect()));
         assert_round_trip(&Owned::Doubles(bits.iter().map(|&v| v as u64).collect()));
     }
@@ -158,6 +160,29 @@ fn a_column_that_would_not_shrink_is_tried_again_later() {
     let sizes: Vec<_> =
         (0..16).map(|_| encode(&small, Compression::Auto, &mut memo).len()).collect();
     assert!(sizes[0] > 4096 * 8 && sizes[15] < 4096 * 2, "{sizes:?}");
+}
+
+#[test]
+fn one_double_that_is_no_float_is_kept() {
+    let quiet_nan = f64::from_bits(0x7ff8_0000_0000_0001);
+    for stray in [0.1, -0.0, 1e300, 1e-320, f64::INFINITY, f64::NAN, quiet_nan] {
+        let mut values: Vec<f64> = (0..1000).map(|n| (n as f32).sqrt().into()).collect();
+        values[777] = stray;
+        assert_round_trip(&Owned::doubles(values));
+    }
+}
+
+#[test]
+fn a_long_stream_of_small_batches_gets_symbols_of_its_own() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let syllables = ["ka", "lo", "mi", "nu", "pre", "sto", "tan", "ve", "wor", "zi", "ch", "ou"];
+    let mut word = |_| (0..6).map(|_| syllables[random.usize(..12)]).collect::<String>();
+    let column = Owned::strings((0..1000).map(&mut word));
+    let mut memo = Memo::new();
+    let batches: Vec<_> = (0..20).map(|_| encode(&column, Compression::Auto, &mut memo)).collect();
+    assert!(batches.iter().all(|bytes| decode(bytes, true).expect("decodes") == column));
+    let (first, last) = (batches[0].len(), batches[19].len());
+    assert!(last * 5 < first * 4, "{first} bytes, then {last}");
 }
 
 #[test]

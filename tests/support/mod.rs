@@ -125,6 +125,7 @@ pub fn samples(count: usize) -> Vec<Sample> {
         sample("float ratings", 6.3, Owned::floats(draw(count, |r| f32::from(r.u8(..50)) / 10.0))),
         // A square root is the same under every C library, which a logarithm is not.
         sample("random doubles", 64.1, Owned::doubles(draw(count, |r| r.f64().sqrt() - 0.7))),
+        sample("embeddings", 32.1, Owned::doubles(draw(count, |r| (r.f32().sqrt() - 0.7).into()))),
         sample("categories", 4.4, Owned::strings(draw(count, word))),
         sample("hex ids", 128.2, Owned::strings(draw(count, |r| format!("{:032x}", r.u128(..))))),
         sample(

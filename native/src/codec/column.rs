@@ -75,14 +75,20 @@ impl<'a> Strings<'a> {
         static MASKS: [[u8; 32]; 2] = [[0xff; 32], [0; 32]];
         let (start, end) = (self.offsets[at] as usize, self.offsets[at + 1] as usize);
         let mask = &MASKS.as_flattened()[32 - (end - start) % 32..][..WORDS * 8];
-        let mut key: [u64; WORDS] = match self.data.get(start..start + WORDS * 8) {
+        // Plain loops, since `array::from_fn` is not always inlined.
+        let mut key = [0; WORDS];
+        match self.data.get(start..start + WORDS * 8) {
             Some(text) => {
-                std::array::from_fn(|word| load_word(text, word * 8) & load_word(mask, word * 8))
+                for (index, word) in key.iter_mut().enumerate() {
+                    *word = load_word(text, index * 8) & load_word(mask, index * 8);
+                }
             }
             None => {
-                std::array::from_fn(|word| load_word(&self.data[..end], end.min(start + word * 8)))
+                for (index, word) in key.iter_mut().enumerate() {
+                    *word = load_word(&self.data[..end], end.min(start + index * 8));
+                }
             }
-        };
+        }
         key[WORDS - 1] |= ((end - start) as u64) << 56;
         key
     }

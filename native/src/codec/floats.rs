@@ -48,6 +48,9 @@ const DIVIDED: u8 = 1;
 /// `digits * 10^-e`: what `cents * 0.01` gives.
 const MULTIPLIED: u8 = 2;
 
+/// Doubles that are all floats, as an embedding in one of Spark's vectors is.
+const WIDENED: u8 = 3;
+
 const POWERS: [f64; 13] = [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12];
 /// Adding 1.5 * 2^52 rounds to an integer and leaves it in the low bits, with no conversion.
 const ROUNDER: f64 = 6_755_399_441_055_744.0;
@@ -143,8 +146,22 @@ pub fn encode_raw<F: Float>(values: &[F], out: &mut Vec<u8>) {
 }
 
 fn encode_bits<F: Float>(values: &[F], dictionary: &mut Pause, out: &mut Vec<u8>) -> bool {
+    if let Some(floats) = narrowed(values) {
+        out.push(WIDENED);
+        encode(&floats, dictionary, out);
+        return true;
+    }
     out.push(BITS);
     ints::encode::<F::Bits>(cast_slice(values), dictionary, out)
+}
+
+/// A NaN is equal to nothing, which keeps its payload from depending on the processor.
+#[multiversion(targets("x86_64+avx2"))]
+fn narrowed<F: Float>(values: &[F]) -> Option<Vec<f32>> {
+    let is_float = |value: &F| f64::from(value.wide() as f32) == value.wide();
+    let are_floats = |block: &[F]| block.iter().fold(true, |all, value| all & is_float(value));
+    let fits = size_of::<F>() == 8 && values.len() > 1 && values.chunks(128).all(are_floats);
+    fits.then(|| values.iter().map(|value| value.wide() as f32).collect())
 }
 
 #[multiversion(targets("x86_64+avx2"))]
@@ -166,6 +183,14 @@ pub fn decode<F: Float>(input: &mut Cursor, out: &mut [F]) -> Result<()> {
     let scheme = input.byte()?;
     match scheme {
         BITS => return ints::decode::<F::Bits>(input, cast_slice_mut(out)),
+        WIDENED if size_of::<F>() == 8 => {
+            let mut floats = Vec::new();
+            decode::<f32>(input, super::prepare(&mut floats, out.len())?)?;
+            for (value, &float) in out.iter_mut().zip(&floats) {
+                *value = F::narrow(float.into());
+            }
+            return Ok(());
+        }
         DIVIDED | MULTIPLIED => {}
         _ => return Err(Error::Corrupt("unknown floating-point scheme")),
     }

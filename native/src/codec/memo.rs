@@ -7,6 +7,7 @@ pub struct Memo {
     pub packing: Pause,
     pub dictionary: Pause,
     /// The scheme for text, its remaining uses, the size it reached in 255ths, and any symbols.
+    /// Until one is chosen, one byte counts the batches.
     pub text: Vec<u8>,
 }
 

@@ -85,8 +85,10 @@ fn fingerprint(strings: Strings, at: usize) -> u64 {
     let Some(last) = text.len().checked_sub(16) else {
         return dictionary::hash(strings.key::<2>(at));
     };
-    let words: [u64; 8] =
-        std::array::from_fn(|word| load_word(text, last * (word / 2) / 3 + word % 2 * 8));
+    let mut words = [0; 8];
+    for (index, word) in words.iter_mut().enumerate() {
+        *word = load_word(text, last * (index / 2) / 3 + index % 2 * 8);
+    }
     dictionary::hash(words) ^ last as u64
 }
 

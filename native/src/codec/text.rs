@@ -13,6 +13,9 @@ const HEX: u8 = 3;
 const MIN_COMPRESSED_BYTES: usize = 64;
 /// Training symbols takes as long as LZ4 needs for half a megabyte, so short streams skip it.
 const MIN_TRAINING_BYTES: usize = 48 << 10;
+/// Smaller pieces are trained on too, once this many have shown that the stream is long.
+const PIECES_BEFORE_TRAINING: u8 = 12;
+const MIN_PIECE_BYTES: usize = 8 << 10;
 const SAMPLE_BYTES: usize = 32 << 10;
 /// How many batches reuse a choice before it is made again.
 const BATCHES_PER_CHOICE: u8 = 255;
@@ -31,12 +34,17 @@ pub fn encode(data: &[u8], memo: &mut Vec<u8>, out: &mut Vec<u8>) {
         out.extend_from_slice(&[HEX, ten]);
         return hex::encode(data, out);
     }
-    if memo.is_empty() && data.len() >= MIN_TRAINING_BYTES {
-        *memo = choose(data);
+    match memo.as_mut_slice() {
+        [] | [_] if data.len() >= MIN_TRAINING_BYTES => *memo = choose(data),
+        _ if data.len() < MIN_PIECE_BYTES => {}
+        [] => memo.push(1),
+        [pieces @ ..PIECES_BEFORE_TRAINING] => *pieces += 1,
+        [_] => *memo = choose(data),
+        _ => {}
     }
     let start = out.len();
     match memo.as_slice() {
-        [RAW, ..] if looks_random(data) => encode_raw(data, out),
+        [RAW, _, ..] if looks_random(data) => encode_raw(data, out),
         [FSST, _, _, table @ ..] if data.len() > table.len() * 4 => encode_fsst(data, table, out),
         _ => encode_lz4(data, out),
     }
@@ -61,7 +69,8 @@ fn choose(data: &[u8]) -> Vec<u8> {
     if looks_random(data) {
         return memo(RAW);
     }
-    let sample = &data[(data.len() - SAMPLE_BYTES) / 2..][..SAMPLE_BYTES];
+    let sample_bytes = data.len().min(SAMPLE_BYTES);
+    let sample = &data[(data.len() - sample_bytes) / 2..][..sample_bytes];
     let mut lz4 = Vec::new();
     encode_lz4(sample, &mut lz4);
     let table = SymbolTable::train(data);
