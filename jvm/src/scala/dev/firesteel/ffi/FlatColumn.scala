@@ -1,6 +1,7 @@
 package dev.firesteel.ffi
 
 import java.io.IOException
+import java.nio.ByteBuffer
 import java.util.Arrays
 
 /** A flat run of values on the heap, filled by a writer or by the native decoder.
@@ -23,6 +24,13 @@ private[firesteel] abstract class FlatColumn(val valueType: ValueType) {
   /** Makes room for `more` values after `count`. */
   final def reserve(more: Int): Unit =
     if (more > capacity - count) resize(FlatColumn.grow(capacity, count.toLong + more))
+
+  /** Adds `more` slots for the caller to fill, and returns where they start. It may replace `array`. */
+  final def extend(more: Int): Int = {
+    reserve(more)
+    count += more
+    count - more
+  }
 
   /** Appends from an array of this column's own type. */
   final def addAll(source: AnyRef, from: Int, length: Int): Unit = {
@@ -259,13 +267,14 @@ private[firesteel] final class BlobColumn extends FlatColumn(ValueType.Blobs) {
 
   def add(bytes: Array[Byte], from: Int, length: Int): Unit = {
     val start = open(length)
-    System.arraycopy(bytes, from, data, start, length)
+    if (from == 0) ShortCopy(bytes, length, data, start) else System.arraycopy(bytes, from, data, start, length)
   }
 
-  def addJoined(joined: Array[Byte], values: Int)(lengthOf: Int => Int): Unit = {
+  def addJoined(joined: ByteBuffer, values: Int)(lengthOf: Int => Int): Unit = {
     reserve(values)
-    val first = count
-    add(joined, 0, joined.length)
+    val (first, length) = (count, joined.remaining)
+    val start = open(length)
+    joined.get(data, start, length)
     var index = 0
     while (index < values) {
       offsets(first + index + 1) = offsets(first + index) + lengthOf(index)

@@ -1,5 +1,6 @@
 package dev.firesteel.sql.write
 
+import java.nio.ByteBuffer
 import java.util.Arrays.fill
 
 import dev.firesteel.ffi.{BlobColumn, ByteColumn, DoubleColumn, FlatColumn, FloatColumn, IntColumn, LongColumn}
@@ -71,9 +72,9 @@ private[sql] final class VectorBuilder(val layout: SqlColumnLayout, progress: Ba
   }
 
   /** Adds `count` values that lie end to end. */
-  def addJoined(joined: Array[Byte], count: Int)(lengthOf: Int => Int): Unit = {
+  def addJoined(joined: ByteBuffer, count: Int)(lengthOf: Int => Int): Unit = {
+    progress.bytes += joined.remaining
     blobs.addJoined(joined, count)(lengthOf)
-    progress.bytes += joined.length
   }
 
   /** Adds rows of text, none of them null, from a vector that has a dictionary. */

@@ -1,7 +1,9 @@
 package dev.firesteel.sql.write
 
+import java.nio.ByteBuffer
+
 import dev.firesteel.sql.SqlColumnLayout
-import org.apache.spark.sql.execution.vectorized.WritableColumnVector
+import org.apache.spark.sql.execution.vectorized.{OnHeapColumnVector, WritableColumnVector}
 import org.apache.spark.sql.types.DecimalType
 import org.apache.spark.sql.vectorized.ColumnVector
 
@@ -46,12 +48,12 @@ private[sql] object VectorCopy {
         for (field <- to.children.indices) apply(from.getChild(field), start, end, to.children(field))
       // As bytes, since Spark 4 fences memory for each string that it makes.
       case Strings | Binaries => if (from.hasDictionary) to.addCoded(from, start, end) else text(from, start, end, to)
-      // The bulk getters of early 3.5 releases ignore the dictionary.
-      case Bytes if from.hasDictionary => for (row <- start until end) to.addByte(from.getByte(row))
-      case Ints if from.hasDictionary => ints(from, start, end, to)
-      case Longs if from.hasDictionary => longs(from, start, end, to)
-      case Floats if from.hasDictionary => floats(from, start, end, to)
-      case Doubles if from.hasDictionary => doubles(from, start, end, to)
+      // The bulk getters make a new array each time, and in early 3.5 releases they ignore the dictionary.
+      case Bytes => for (row <- start until end) to.addByte(from.getByte(row))
+      case Ints => ints(from, start, end, to)
+      case Longs => longs(from, start, end, to)
+      case Floats => floats(from, start, end, to)
+      case Doubles => doubles(from, start, end, to)
       case _ => plain(from, start, end, to)
     }
 
@@ -83,8 +85,12 @@ private[sql] object VectorCopy {
 
   private def text(from: WritableColumnVector, start: Int, end: Int, to: VectorBuilder): Unit =
     adjoining(from, start, end) { (first, last, firstByte, endByte) =>
-      val joined =
-        if (endByte > firstByte) from.arrayData.getBytes(firstByte, endByte - firstByte) else Array.emptyByteArray
+      val joined = from.arrayData match {
+        case _ if endByte == firstByte => ByteBuffer.allocate(0)
+        // It lends its own array. Not every other class has this method.
+        case heap: OnHeapColumnVector => heap.getByteBuffer(firstByte, endByte - firstByte)
+        case other => ByteBuffer.wrap(other.getBytes(firstByte, endByte - firstByte))
+      }
       to.addJoined(joined, last - first)(index => from.getArrayLength(first + index))
     }
 
@@ -104,37 +110,41 @@ private[sql] object VectorCopy {
 
   // A loop of its own for each type, so that the getter inlines.
   private def ints(from: WritableColumnVector, start: Int, end: Int, to: VectorBuilder): Unit = {
-    val column = to.ints
+    val shift = to.ints.extend(end - start) - start
+    val values = to.ints.values
     var row = start
     while (row < end) {
-      column.add(from.getInt(row))
+      values(shift + row) = from.getInt(row)
       row += 1
     }
   }
 
   private def longs(from: WritableColumnVector, start: Int, end: Int, to: VectorBuilder): Unit = {
-    val column = to.longs
+    val shift = to.longs.extend(end - start) - start
+    val values = to.longs.values
     var row = start
     while (row < end) {
-      column.add(from.getLong(row))
+      values(shift + row) = from.getLong(row)
       row += 1
     }
   }
 
   private def floats(from: WritableColumnVector, start: Int, end: Int, to: VectorBuilder): Unit = {
-    val column = to.floats
+    val shift = to.floats.extend(end - start) - start
+    val values = to.floats.values
     var row = start
     while (row < end) {
-      column.add(from.getFloat(row))
+      values(shift + row) = from.getFloat(row)
       row += 1
     }
   }
 
   private def doubles(from: WritableColumnVector, start: Int, end: Int, to: VectorBuilder): Unit = {
-    val column = to.doubles
+    val shift = to.doubles.extend(end - start) - start
+    val values = to.doubles.values
     var row = start
     while (row < end) {
-      column.add(from.getDouble(row))
+      values(shift + row) = from.getDouble(row)
       row += 1
     }
   }
