@@ -10,7 +10,7 @@ import dev.firesteel.ffi.CodecWork
 import dev.firesteel.format.{Frame, FrameKind, FrameWriter}
 import dev.firesteel.serializer.columns.{ColumnWriter, LinkedRecords}
 import dev.firesteel.serializer.core.{ArrayKind, FinalFailure, TypeSerializer, WriteContext}
-import dev.firesteel.serializer.fused.{FusedPath, ShapeLearner}
+import dev.firesteel.serializer.fused.{FusedPath, ShapeLearner, SharedShape}
 import dev.firesteel.serializer.rows.{RowSink, ShuffleClassIds}
 import dev.firesteel.util.TimeSampler
 import org.apache.spark.serializer.SerializationStream
@@ -109,6 +109,9 @@ private[firesteel] final class RecordWriter(
 
   /** Whether no record so far can change, and each would read back as it is. */
   def isFrozen: Boolean = context.isFrozen
+
+  /** Call before the first record. */
+  def share(shape: SharedShape): Unit = fused = new FusedPath(shapesOfPairs.map(_ => new ShapeLearner(shape)))
 
   def isFused: Boolean = fused.writer != null
 
@@ -218,7 +221,7 @@ private[firesteel] final class RecordWriter(
   private def beginPairs(): Unit = {
     if (inFrame > 0) emit(Frame.Continues)
     paired = true
-    // A frame names every class of its shape, so only shuffles and spills may borrow one.
+    // A frame names every class of its shape, so only shuffles and spills may borrow another stream's.
     if (emitted == 0) fused = new FusedPath(shapesOfPairs.map(_()))
     if (CoreInternals.isShuffleBuffer(out)) rows.classIds = classIds
   }

@@ -6,6 +6,7 @@ import scala.collection.mutable
 
 import dev.firesteel.bench.{Generator, StreamRig}
 import dev.firesteel.serializer.core.FallbackCounts
+import dev.firesteel.serializer.fused.SharedShape
 import dev.firesteel.serializer.rows.ShuffleClassIds
 import org.apache.spark.SparkConf
 
@@ -100,6 +101,25 @@ class FusedSuite extends RoundTrips {
       val shared = copies(2000).asInstanceOf[List[AnyRef]]
       assert(copies == records && shared.forall(_ eq shared.head))
     }
+  }
+
+  test("text of every short length comes back, at the end of a buffer too") {
+    val records = Vector.tabulate(Count)(n => (s"$n is followed by this" * 4).take(n % 71) -> "\u00ff" * (n % 9))
+    for (copies <- roundTrips(records)) assert(copies == records)
+  }
+
+  test("a partition starts from the shape that another has learned, and learns what differs") {
+    val shape = new SharedShape
+    def written(records: Seq[Any]) = {
+      val out = new ByteArrayOutputStream
+      val writer = instanceWith().writer(out, StreamPurpose.Block)
+      writer.share(shape)
+      writer.writeAll(records.iterator).close()
+      assert(recordsOf(out.toByteArray, StreamPurpose.Block) == records)
+      writer
+    }
+    assert(!written(Seq(1 -> "a")).isFused && written(Vector.tabulate(Count)(_ -> "a")).isFused)
+    assert(written(Seq(1 -> "a")).isFused && written(Vector.tabulate(Count)(n => Some(n) -> List(n))).isFused)
   }
 
   test("a setting turns it off") {

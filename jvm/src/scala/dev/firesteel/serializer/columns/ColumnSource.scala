@@ -13,6 +13,7 @@ import dev.firesteel.ffi.{
 }
 import dev.firesteel.format.Frame
 import dev.firesteel.serializer.core.{ArrayKind, BulkLaneSource, Lane, ReadContext, StringBytes, TypeSerializer}
+import dev.firesteel.serializer.types.ValueSerializers
 
 /** The decoded columns of one class at one place in the records. */
 private final class ColumnSource(shared: ReadContext, val serializer: TypeSerializer) extends BulkLaneSource(shared) {
@@ -22,6 +23,9 @@ private final class ColumnSource(shared: ReadContext, val serializer: TypeSerial
   /** For each string lane with a dictionary, the strings made so far: records share them. */
   private[this] val dictionaries = new Array[Array[String]](serializer.lanes.length)
   private[this] val isMade = new Array[Boolean](serializer.lanes.length)
+
+  private val isOfStrings = serializer.isInstanceOf[ValueSerializers.StringSerializer]
+  private[this] val runs = Array.fill(serializer.lanes.length)(new LaneRun)
 
   def beginBatch(): Unit = for (lane <- dictionaries.indices if serializer.lanes(lane).kind == Lane.Strings) {
     val entries = blobs(lane).entries
@@ -94,22 +98,47 @@ private final class ColumnSource(shared: ReadContext, val serializer: TypeSerial
     else context.referent(~tag)
   }
 
-  override def numbers(lane: Int): AnyRef = columns(lane).array
+  override def gathered(lane: Int): AnyRef = runs(lane).values
+  override def picks(lane: Int): Array[Int] = runs(lane).picks
+  override def start(lane: Int): Int = runs(lane).start
 
-  override def skip(lane: Int, count: Int): Int = {
+  override def gather(count: Int): Unit = {
+    var lane = 0
+    while (lane < runs.length) {
+      serializer.lanes(lane).kind match {
+        case Lane.Strings => gatherStrings(lane, count, runs(lane))
+        case Lane.Objects => gatherObjects(lane, count, runs(lane))
+        case _ => runs(lane).set(columns(lane).array, null, skip(lane, count))
+      }
+      lane += 1
+    }
+  }
+
+  override def getObjects(lane: Int, count: Int): Array[AnyRef] = {
+    gatherObjects(lane, count, runs(lane))
+    runs(lane).ordered(count)
+  }
+
+  private def skip(lane: Int, count: Int): Int = {
     val column = columns(lane)
     if (count > column.count - column.position) throw ColumnReader.overrun
     column.advance(count)
   }
 
-  override def getStrings(lane: Int, count: Int): Array[String] = {
-    val strings = new Array[String](count)
+  private def gatherStrings(lane: Int, count: Int, run: LaneRun): Unit = {
     val forms = tags(variants.length + lane)
-    if (!forms.isUniform || forms.nextTag() != LaneColumns.Latin1) {
-      for (index <- 0 until count) strings(index) = getString(lane)
-    } else if (dictionaries(lane) == null) fillPlain(strings, blobs(lane), skip(lane, count))
-    else fillShared(strings, lane, skip(lane, count))
-    strings
+    val isLatin1 = forms.isUniform && forms.nextTag() == LaneColumns.Latin1
+    if (isLatin1 && dictionaries(lane) != null) {
+      // All at once, since a test for each record's would often be mispredicted.
+      if (!isMade(lane)) makeAll(blobs(lane), dictionaries(lane))
+      isMade(lane) = true
+      run.set(dictionaries(lane), blobs(lane).codesOrNull, skip(lane, count))
+    } else {
+      val strings = new Array[String](count)
+      if (isLatin1) fillPlain(strings, blobs(lane), skip(lane, count))
+      else for (index <- 0 until count) strings(index) = getString(lane)
+      run.setInOrder(strings.asInstanceOf[Array[AnyRef]])
+    }
   }
 
   private def fillPlain(strings: Array[String], column: BlobColumn, first: Int): Unit = {
@@ -123,20 +152,6 @@ private final class ColumnSource(shared: ReadContext, val serializer: TypeSerial
     }
   }
 
-  private def fillShared(strings: Array[String], lane: Int, first: Int): Unit = {
-    val column = blobs(lane)
-    val dictionary = dictionaries(lane)
-    val codes = column.codesOrNull
-    // All at once, since a test for each record's would often be mispredicted.
-    if (!isMade(lane)) makeAll(column, dictionary)
-    isMade(lane) = true
-    var index = 0
-    while (index < strings.length) {
-      strings(index) = dictionary(codes(first + index))
-      index += 1
-    }
-  }
-
   private def makeAll(column: BlobColumn, dictionary: Array[String]): Unit = {
     var entry = 0
     while (entry < column.entries) {
@@ -145,51 +160,47 @@ private final class ColumnSource(shared: ReadContext, val serializer: TypeSerial
     }
   }
 
-  override def getObjects(lane: Int, count: Int): Array[AnyRef] =
-    if (count == 0) new Array[AnyRef](0)
-    else if (tags(lane).isUniform) objectsOf(lane, tags(lane).nextTag(), count)
-    else mixed(lane, skip(lane, count), count)
+  private def gatherObjects(lane: Int, count: Int, run: LaneRun): Unit =
+    if (count == 0) run.setInOrder(Array.emptyObjectArray)
+    else if (tags(lane).isUniform) gatherAlike(lane, tags(lane).nextTag(), count, run)
+    else gatherMixed(lane, skip(lane, count), count, run)
 
-  /** Reads each class's objects together, then merges them in the order of their tags. */
-  private def mixed(lane: Int, first: Int, count: Int): Array[AnyRef] = {
-    val order = tags(lane).values
-    val (merged, places) = (new Array[AnyRef](count), new Array[Int](count))
-    var placed = 0
-    for (tag <- 0 to variants(lane).length if placed < count) {
-      val found = placesOf(tag, order, first, places)
-      if (found > 0 && tag != LaneColumns.Null) scatter(objectsOf(lane, tag, found), places, merged)
-      placed += found
-    }
-    if (placed < count) throw Frame.damaged("an object's tag is out of range")
-    merged
-  }
-
-  /** With no branch, since the processor cannot predict the tags. */
-  private def placesOf(tag: Int, order: Array[Int], first: Int, places: Array[Int]): Int = {
-    var found = 0
-    var index = 0
-    while (index < places.length) {
-      places(found) = index
-      found += Integer.numberOfLeadingZeros(order(first + index) ^ tag) >>> 5
-      index += 1
-    }
-    found
-  }
-
-  private def scatter(objects: Array[AnyRef], places: Array[Int], merged: Array[AnyRef]): Unit = {
-    var index = 0
-    while (index < objects.length) {
-      merged(places(index)) = objects(index)
-      index += 1
-    }
-  }
-
-  private def objectsOf(lane: Int, tag: Int, count: Int): Array[AnyRef] =
-    if (tag == LaneColumns.Null) new Array[AnyRef](count)
+  private def gatherAlike(lane: Int, tag: Int, count: Int, run: LaneRun): Unit =
+    if (tag == LaneColumns.Null) run.setInOrder(new Array[AnyRef](count))
     else {
       val node = variants(lane)(tag - 1)
-      node.serializer.readMany(node, count)
+      if (node.isOfStrings) node.gatherStrings(0, count, run) else run.setInOrder(node.serializer.readMany(node, count))
     }
+
+  /** Reads each class's objects together, one class after another. */
+  private def gatherMixed(lane: Int, first: Int, count: Int, run: LaneRun): Unit = {
+    val (order, classes) = (tags(lane).values, variants(lane).length + 1)
+    val (objects, places, starts) = (new Array[AnyRef](count), new Array[Int](count), new Array[Int](classes + 1))
+    var index = 0
+    while (index < count) {
+      val tag = order(first + index)
+      if (tag < 0 || tag >= classes) throw Frame.damaged("an object's tag is out of range")
+      places(index) = starts(tag + 1)
+      starts(tag + 1) += 1
+      index += 1
+    }
+    var tag = 0
+    while (tag < classes) {
+      val found = starts(tag + 1)
+      if (found > 0 && tag != LaneColumns.Null) {
+        gatherAlike(lane, tag, found, run)
+        System.arraycopy(run.ordered(found), 0, objects, starts(tag), found)
+      }
+      starts(tag + 1) += starts(tag)
+      tag += 1
+    }
+    index = 0
+    while (index < count) {
+      places(index) += starts(order(first + index))
+      index += 1
+    }
+    run.set(objects, places, 0)
+  }
 
   // A single tag stands for any number of objects.
   override protected def mayHold(lane: Int, count: Int): Boolean =

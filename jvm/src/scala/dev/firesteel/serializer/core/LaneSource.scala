@@ -39,16 +39,19 @@ private[firesteel] abstract class LaneSource(final val context: ReadContext) {
 /** A source whose lanes are columns, so that one lane can be read ahead of the others. */
 private[firesteel] abstract class BulkLaneSource(shared: ReadContext) extends LaneSource(shared) {
 
-  /** The primitive array behind a lane of numbers. */
-  def numbers(lane: Int): AnyRef
+  /** Reads the next `count` values of every lane, for the three methods below to give. */
+  def gather(count: Int): Unit
 
-  /** Moves past `count` of a lane's numbers, and returns where they start. */
-  def skip(lane: Int, count: Int): Int
+  /** A lane's number `n` is at `start + n` of this array. Its string or object `n` is at `picks(start + n)`, which spares
+    * copying the references to those that are shared, or are of several classes.
+    */
+  def gathered(lane: Int): AnyRef
+  def picks(lane: Int): Array[Int]
+  def start(lane: Int): Int
 
   /** Primitive arrays, whose lengths are in `lane` and whose elements are in the next. None may be detached. */
   def getArrays(lane: Int, kind: ArrayKind, count: Int): Array[AnyRef]
 
-  def getStrings(lane: Int, count: Int): Array[String]
   def getObjects(lane: Int, count: Int): Array[AnyRef]
 
   /** Where each of `count` collections ends among all their items, after a leading zero. */

@@ -8,17 +8,19 @@ import dev.firesteel.serializer.types.BuiltinSerializers
 /** Learns the shape of one task's records from those that took the general path, and has code generated for it.
   *
   * The hundreds of streams of a shuffle share one.
+  *
+  * @param shared what the tasks that write the same RDD have learned, which spares each the general path
   */
-private[firesteel] final class ShapeLearner {
+private[firesteel] final class ShapeLearner(shared: SharedShape = new SharedShape) {
   import ShapeLearner._
 
-  private[this] var shape = Empty
+  private[this] var shape = shared.latest.getOrElse(Empty)
   private[this] var published = shape
   private[this] var misses = 0
   private[this] var lessons = 0
 
   /** Makes a writer, given its sink. Null until a shape is known, and another object after each change. */
-  var writers: LaneSink => FusedWriter = _
+  var writers: LaneSink => FusedWriter = if (shape eq Empty) null else FusedGenerator.writersFor(shape)
 
   def learn(lane: Int, record: AnyRef, classes: StreamClasses): Unit = if (lessons < MaxLessons) {
     misses += 1
@@ -28,9 +30,14 @@ private[firesteel] final class ShapeLearner {
       if (lessons % LessonsPerChange == 0 && (shape ne published)) {
         published = shape
         writers = FusedGenerator.writersFor(shape)
+        shared.latest = Some(shape)
       }
     }
   }
+}
+
+private[firesteel] final class SharedShape {
+  @volatile private[fused] var latest: Option[RecordShape] = None
 }
 
 private object ShapeLearner {

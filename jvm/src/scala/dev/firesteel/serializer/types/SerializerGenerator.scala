@@ -87,15 +87,16 @@ private[firesteel] object SerializerGenerator {
     methodType(Void.TYPE, classOf[Descriptor], classOf[ReferenceTracking], classOf[Array[Lane]], classOf[Anatomy])
 
   /** Past this the loop would be too long for the JIT to compile. */
-  private final val MaxBulkLanes = 200
+  private final val MaxBulkLanes = 120
 
-  // Local variables. In `readMany` each lane has two: its array, and where its values start there.
+  // Local variables. In `readMany` each lane has three: its array, its picks unless it is of numbers, and where it starts.
   private final val Count = 2
   private final val Created = 3
   private final val Results = 4
   private final val Index = 5
-  private def arrayOf(lane: Int) = 6 + 2 * lane
-  private def startOf(lane: Int) = 7 + 2 * lane
+  private def arrayOf(lane: Int) = 6 + 3 * lane
+  private def picksOf(lane: Int) = 7 + 3 * lane
+  private def startOf(lane: Int) = 8 + 3 * lane
 
   private def carrier(lane: Lane): Class[_] = Lane.carrierOf(lane.kind)
 
@@ -151,6 +152,9 @@ private[firesteel] object SerializerGenerator {
     define(ACC_PUBLIC, "read", methodType(Obj, classOf[LaneSource]))(read)
     if (lanes.length <= MaxBulkLanes) {
       define(ACC_PUBLIC, "readMany", methodType(Objects, classOf[BulkLaneSource], classOf[Int])) { code =>
+        code.load(1)
+        code.method.visitVarInsn(ILOAD, Count)
+        code.call(classOf[BulkLaneSource], "gather", methodType(Void.TYPE, classOf[Int]))
         for ((lane, index) <- lanes.zipWithIndex) code.fetch(lane, index)
         code.collect(read(code))
       }
@@ -215,11 +219,10 @@ private[firesteel] object SerializerGenerator {
     def get(lane: Lane, index: Int): Unit =
       if (inBulk) {
         load(arrayOf(index))
-        method.visitVarInsn(ILOAD, Index)
-        if (carrier(lane).isPrimitive) {
-          method.visitVarInsn(ILOAD, startOf(index))
-          method.visitInsn(IADD)
-        }
+        if (!carrier(lane).isPrimitive) load(picksOf(index))
+        Seq(Index, startOf(index)).foreach(method.visitVarInsn(ILOAD, _))
+        method.visitInsn(IADD)
+        if (!carrier(lane).isPrimitive) method.visitInsn(IALOAD)
         method.visitInsn(Type.getType(carrier(lane)).getOpcode(IALOAD))
       } else {
         load(1)
@@ -232,18 +235,17 @@ private[firesteel] object SerializerGenerator {
       def take(name: String, result: Class[_]): Unit = {
         load(1)
         push(index)
-        method.visitVarInsn(ILOAD, Count)
-        call(classOf[BulkLaneSource], name, methodType(result, classOf[Int], classOf[Int]))
+        call(classOf[BulkLaneSource], name, methodType(result, classOf[Int]))
       }
-      if (carrier(lane).isPrimitive) {
-        take("skip", classOf[Int])
-        method.visitVarInsn(ISTORE, startOf(index))
-        load(1)
-        push(index)
-        call(classOf[BulkLaneSource], "numbers", methodType(Obj, classOf[Int]))
-        method.visitTypeInsn(CHECKCAST, "[" + Type.getDescriptor(carrier(lane)))
-      } else take(s"get${suffix(lane)}s", if (lane.kind == Lane.Strings) classOf[Array[String]] else Objects)
+      take("start", classOf[Int])
+      method.visitVarInsn(ISTORE, startOf(index))
+      take("gathered", Obj)
+      method.visitTypeInsn(CHECKCAST, "[" + Type.getDescriptor(carrier(lane)))
       method.visitVarInsn(ASTORE, arrayOf(index))
+      if (!carrier(lane).isPrimitive) {
+        take("picks", classOf[Array[Int]])
+        method.visitVarInsn(ASTORE, picksOf(index))
+      }
     }
 
     /** Pushes an array of what `element` pushes at each index. */

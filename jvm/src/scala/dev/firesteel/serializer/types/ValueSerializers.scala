@@ -41,8 +41,6 @@ private[firesteel] object ValueSerializers {
       extends TypeSerializer(id, ReferenceTracking.Leaf, Lane.of(Strings), Frozen) {
     override def write(sink: LaneSink, value: AnyRef): Unit = sink.putString(0, value.asInstanceOf[String])
     override def read(source: LaneSource): AnyRef = source.getString(0)
-    override def readMany(source: BulkLaneSource, count: Int): Array[AnyRef] =
-      source.getStrings(0, count).asInstanceOf[Array[AnyRef]]
   }
 
   def boxed(box: Class[_], primitive: Class[_])(id: Descriptor): TypeSerializer = {

@@ -43,6 +43,7 @@ private[firesteel] final class CacheGate(
   def forget(rdd: Int, lastStage: Int): Unit = {
     unpersisted.add(rdd, lastStage)
     pool.forget(rdd)
+    unroller.forget(rdd)
     lostCheckpoints.keySet.removeIf(_.rddId == rdd)
   }
 
@@ -168,7 +169,7 @@ private[firesteel] final class CacheGate(
         None
       } else {
         isWrittenThrough = true
-        Some(Right(block.writer.begin(unroller.begin(building(), pool.accountFor(id, level.useDisk), None))))
+        Some(Right(block.writer.begin(unroller.begin(id, building(), pool.accountFor(id, level.useDisk), None))))
       }
     }
 

@@ -129,7 +129,7 @@ private[firesteel] final class NativeMemoryStore(
   ): Either[OverflowingBlock[T], Long] = {
     val unrolling = values match {
       case begun: Unrolling[T @unchecked] if checksum.isEmpty => begun
-      case _ => unroller.begin(values, accountOf(id), checksum)
+      case _ => unroller.begin(id, values, accountOf(id), checksum)
     }
     unroller.complete(unrolling).map(publish(id, unrolling.account, _)(tag))
   }

@@ -6,6 +6,7 @@ import java.util.zip.{CheckedOutputStream, Checksum}
 
 import scala.collection.AbstractIterator
 
+import dev.firesteel.serializer.fused.SharedShape
 import dev.firesteel.store.{BlockFormat, MemoryAccount, StoredBlock, TaskResources}
 
 /** A partition on its way into native memory, for as long as the pool gives room.
@@ -25,6 +26,8 @@ private[store] final class Unrolling[T] private[memory] (
   private[this] var isEnded = false
   private[this] var isClaimed = false
   private[this] lazy val records = overflow.values
+
+  private[memory] def share(shape: SharedShape): Unit = writer.share(shape)
 
   /** Whether the records so far are all in the pool, and as good as their copies would be. */
   def isPassable: Boolean = draft.fits && writer.isFrozen
