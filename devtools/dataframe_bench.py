@@ -93,9 +93,12 @@ def _print_ratios(ours: dict[str, Figures], stock: dict[str, Figures]) -> None:
         gain = [stock[table][key] / figures[key] for key in ("build", "bytes")]
         gains.append([*gain, geometric_mean(queries)])
         ratios = [f"{ratio:.2f}x" for ratio in (*gains[-1], min(queries))]
-        rows.append([table, *ratios, f"{figures['heap'] / figures['bytes']:.2%}"])
-    rows.append(["geometric mean", *(f"{geometric_mean(of):.2f}x" for of in zip(*gains)), "", ""])
-    print_table(["Table", "Build", "Size", "Queries", "Worst query", "Heap held"], rows)
+        heap = [f"{figures[key] / figures['bytes']:.2%}" for key in ("heap", "heap with plan")]
+        rows.append([table, *ratios, *heap])
+    means = [f"{geometric_mean(of):.2f}x" for of in zip(*gains)]
+    rows.append(["geometric mean", *means, "", "", ""])
+    heads = ["Table", "Build", "Size", "Queries", "Worst query", "Heap held", "With the plan"]
+    print_table(heads, rows)
 
 
 def _print_pruning(spark: Spark) -> None:

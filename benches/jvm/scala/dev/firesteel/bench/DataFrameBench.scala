@@ -28,9 +28,16 @@ object DataFrameBench {
         Measure.seconds(frame.persist(level).count())
       }
       val figures = query(spark, table)
-      val (bytes, heap) = (Measure.cachedBytes(spark.sparkContext), Measure.liveHeap)
+      val (bytes, heap) = (Measure.cachedBytes(spark.sparkContext), Measure.settledHeap)
+      spark.sparkContext.getPersistentRDDs.values.foreach(_.unpersist(blocking = true))
+      val ofBlocks = heap - Measure.settledHeap
       frame.unpersist(blocking = true)
-      figures ++ Map[String, Any]("build" -> builds.min, "bytes" -> bytes, "heap" -> (heap - Measure.liveHeap))
+      figures ++ Map[String, Any](
+        "build" -> builds.min,
+        "bytes" -> bytes,
+        "heap" -> ofBlocks,
+        "heap with plan" -> (heap - Measure.settledHeap)
+      )
     }
   }
 

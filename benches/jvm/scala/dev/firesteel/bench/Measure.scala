@@ -32,6 +32,13 @@ object Measure {
     ManagementFactory.getMemoryMXBean.getHeapMemoryUsage.getUsed
   }
 
+  /** Spark's cleaner frees the broadcasts of earlier jobs only after a collection, and on its own thread. */
+  def settledHeap: Long = {
+    System.gc()
+    Thread.sleep(500)
+    liveHeap
+  }
+
   def gcSeconds: Double = ManagementFactory.getGarbageCollectorMXBeans.stream.mapToLong(_.getCollectionTime).sum / 1e3
 
   /** Waits until Spark's listeners have heard of every partition of each cached RDD. */
