@@ -28,9 +28,8 @@ private[monitor] final class FillProfile private (plan: SparkPlan, earlierStages
     def share(stage: Int) = if (whole(stage) > 0) math.min(pruned(stage) / whole(stage), 1) else 1.0
     val replaced = if (read.scannedRows > 0) read.replacedNanos(rows) else 0.0
     // A fill that takes a file's vectors looks up their dictionaries as part of its writing. A query would have had to.
-    val lookUps = FileVectors.scanIn(plan).fold(0.0) { _ =>
-      read.scannedRows * read.columns.map(column => RowCosts.decoding(plan.output(column).dataType)).sum / 2
-    }
+    val lookUps =
+      if (FileVectors.scanIn(plan).isEmpty) 0.0 else read.scannedRows * RowCosts.ofTaking(read.columns.map(plan.output))
     (
       partitionsNanos * share(plan.id) + replaced + lookUps,
       earlierStages.map { case (stage, nanos) => nanos * share(stage) }.sum

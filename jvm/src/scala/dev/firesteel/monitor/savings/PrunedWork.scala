@@ -55,12 +55,8 @@ private[savings] final class PrunedWork(root: SparkPlan, columns: Seq[Attribute]
         val needed = wanted ++ AttributeSet(results)
         val functions = aggregate.aggregateExpressions.filter(function => needed.contains(function.resultAttribute))
         val used = results ++ aggregate.groupingExpressions ++ functions.map(_.aggregateFunction)
-        (
-          rowsInto(plan) * RowCosts.ofAggregate(aggregate.groupingExpressions, functions) + rowsOf(
-            plan
-          ) * RowCosts.OtherOperator,
-          used
-        )
+        val ofRow = RowCosts.ofAggregate(aggregate.groupingExpressions, functions)
+        (rowsInto(plan) * ofRow + rowsOf(plan) * RowCosts.OtherOperator, used)
       case _: Exchange | _: SortExec | _: BaseJoinExec =>
         (rowsInto(plan) * RowCosts.ofMoving(carried), plan.expressions)
       case _ if plan.nodeName.endsWith("EvalPython") || plan.nodeName == "Window" =>
@@ -68,12 +64,7 @@ private[savings] final class PrunedWork(root: SparkPlan, columns: Seq[Attribute]
         (rowsInto(plan) * each * added.size, if (added.isEmpty) Nil else plan.expressions)
       case _ if inputsOf(plan).isEmpty || plan.isInstanceOf[ColumnarToRowExec] =>
         val opaque = if (plan.isInstanceOf[RDDScanExec]) 100.0 * plan.output.size else 0.0
-        (
-          countOf(plan, "numOutputRows") * (1 + opaque + carried
-            .map(column => RowCosts.decoding(column.dataType))
-            .sum / 2),
-          Nil
-        )
+        (countOf(plan, "numOutputRows") * (1 + opaque + RowCosts.ofTaking(carried)), Nil)
       case _ if plan.expressions.isEmpty || plan.children.isEmpty => (0, Nil)
       case _ => (rowsInto(plan) * RowCosts.OtherOperator, plan.expressions)
     }
@@ -87,10 +78,9 @@ private[savings] final class PrunedWork(root: SparkPlan, columns: Seq[Attribute]
     // A reader of text stops converting a row once it has failed the filter, and only counts lines if no column is wanted.
     def share(column: Attribute) =
       pushed.filter(by => skips.isEmpty && !by.columns.contains(column)).fold(1.0)(_.passing)
-    val ofRow = (if (read.isEmpty && scan.relation.toString == "csv") each / 5 else each) + read
-      .map(column => ofType(column.dataType) * share(column))
-      .sum
-    rowsOf(scan) * ofRow * skips.fold(1.0)(_.unskipped)
+    val ofLine = if (read.isEmpty && scan.relation.toString == "csv") each / 5 else each
+    val ofValues = read.map(column => ofType(column.dataType) * share(column)).sum
+    rowsOf(scan) * (ofLine + ofValues) * skips.fold(1.0)(_.unskipped)
   }
 
   private def through(plan: SparkPlan, input: SparkPlan, pushed: Pushed): Option[Pushed] = {

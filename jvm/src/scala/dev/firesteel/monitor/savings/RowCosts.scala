@@ -45,7 +45,10 @@ private[savings] object RowCosts {
     }
   }
 
-  def decoding(dataType: DataType): Double = dataType match {
+  /** To take values out of vectors that have been read, which is about half of decoding them. */
+  def ofTaking(columns: Seq[Attribute]): Double = columns.map(column => decoding(column.dataType)).sum / 2
+
+  private def decoding(dataType: DataType): Double = dataType match {
     case struct: StructType => 5 + struct.map(field => decoding(field.dataType)).sum
     case ArrayType(element, _) => 10 + 4 * decoding(element)
     case MapType(key, value, _) => 10 + 4 * (decoding(key) + decoding(value))
