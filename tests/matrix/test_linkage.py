@@ -2,8 +2,12 @@
 
 from pathlib import Path
 
-# A `super` call, from an override that only releases with this signature reach.
-UNREACHED = "MemoryStore, member=putIteratorAsBytes("
+UNREACHED = [
+    # A `super` call, from an override that only releases with this signature reach.
+    "MemoryStore, member=putIteratorAsBytes(",
+    # In a forwarder that scalac writes for a trait's method, which nothing calls.
+    "AliasHelper, member=getAliasMap$(",
+]
 
 
 def test_spark_has_all_that_the_jar_uses(spark, launcher):
@@ -11,4 +15,5 @@ def test_spark_has_all_that_the_jar_uses(spark, launcher):
     classpath = f"{spark.jar}:{spark.home}/jars/*"
     uses = launcher.run(["java", "-cp", classpath, source, spark.jar]).splitlines()
     assert any(use.startswith("found") and "org/apache/spark/TaskContext" in use for use in uses)
-    assert [use for use in uses if use.startswith("missing") and UNREACHED not in use] == []
+    missing = [use for use in uses if use.startswith("missing")]
+    assert [use for use in missing if not any(known in use for known in UNREACHED)] == []

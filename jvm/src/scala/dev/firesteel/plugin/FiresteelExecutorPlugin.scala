@@ -1,9 +1,7 @@
 package dev.firesteel.plugin
 
-import java.util.concurrent.atomic.AtomicBoolean
-
 import dev.firesteel.serializer.rows.ShuffleClassIds
-import dev.firesteel.util.{BestEffort, RpcMessage}
+import dev.firesteel.util.{BestEffort, RpcMessage, TaskFailure}
 import org.apache.spark.api.plugin.{ExecutorPlugin, PluginContext}
 import org.apache.spark.serializer.Serializer
 import org.apache.spark.storage.memory.firesteel.ResultAccumulator
@@ -35,16 +33,14 @@ private[firesteel] final class FiresteelExecutorPlugin(newSerializer: SparkConf 
 
   override def onTaskStart(): Unit = for (installed <- installation; (accumulator, driver) <- driverLink) {
     installed.meter.begin(TaskContext.get())
-    // Spark 3.5.0 has no `isFailed`. These listeners run before those of completion.
-    val failed = new AtomicBoolean
-    TaskContext.get().addTaskFailureListener((_, _) => failed.set(true))
+    val failure = new TaskFailure(TaskContext.get())
     // The first listener to be added is the last to run.
     TaskContext.get().addTaskCompletionListener[Unit] { task =>
       BestEffort("report on a task") {
         for (bytes <- installed.meter.finish(task).map(_.toBytes)) {
           // Spark drops the accumulators of many a task that does not succeed.
           if (task.isInterrupted()) driver.send(TaskReport(bytes))
-          else if (failed.get) driver.ask(TaskReport(bytes))
+          else if (failure.hasHappened) driver.ask(TaskReport(bytes))
           else ResultAccumulator.send(installed.internals, task, accumulator, bytes)
         }
       }

@@ -34,14 +34,14 @@ private final class SoundFiles(tasks: TaskResources) {
       check
       verdicts.put(id, Verdict(stamp, known ++ wanted))
     }
-    if (task != null) tasks.closeAtTaskEnd(Reading(id, task))
+    tasks.closeIfTaskFails(Trust(id))
   }
 
   def forget(id: BlockId): Unit = verdicts.remove(id)
 
   /** Equal for each time that a task opens the block. */
-  private case class Reading(id: BlockId, task: TaskContext) extends AutoCloseable {
-    override def close(): Unit = if (task.isFailed()) forget(id)
+  private case class Trust(id: BlockId) extends AutoCloseable {
+    override def close(): Unit = forget(id)
   }
 }
 

@@ -5,6 +5,7 @@ import java.util.concurrent.locks.ReentrantLock
 import scala.collection.AbstractIterator
 
 import dev.firesteel.store.memory.Unrolling
+import dev.firesteel.util.TaskFailure
 import org.apache.spark.TaskContext
 import org.apache.spark.storage.memory.firesteel.CoreInternals
 
@@ -21,6 +22,7 @@ private final class WriteThrough(val task: TaskContext, internals: CoreInternals
   /** The reader may be on another thread than the task's, as a pipe's is. The lock guards the fields below. */
   private[this] val lock = new ReentrantLock
   private[this] val ending = new BeforeTaskEnds(task, internals, () => endTask())
+  private[this] val taskFailure = new TaskFailure(task)
   private[this] var unrolling: Unrolling[Any] = _
   private[this] var passed = 0L
   private[this] var failure: Option[Throwable] = None
@@ -102,7 +104,7 @@ private final class WriteThrough(val task: TaskContext, internals: CoreInternals
 
   /** A reader that stops early must still leave the whole partition cached, or meet its failure. */
   private def endTask(): Unit =
-    if (!task.isFailed() && !task.isInterrupted()) step(finish {
+    if (!taskFailure.hasHappened && !task.isInterrupted()) step(finish {
       block.store(unrolling)
       new AbstractIterator[Any] {
         override def hasNext: Boolean = throw WriteThrough.tooLate
