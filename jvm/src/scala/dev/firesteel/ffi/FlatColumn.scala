@@ -267,7 +267,7 @@ private[firesteel] final class BlobColumn extends FlatColumn(ValueType.Blobs) {
 
   def add(bytes: Array[Byte], from: Int, length: Int): Unit = {
     val start = open(length)
-    if (from == 0) ShortCopy(bytes, length, data, start) else System.arraycopy(bytes, from, data, start, length)
+    ShortCopy(bytes, from, data, start, length)
   }
 
   def addJoined(joined: ByteBuffer, values: Int)(lengthOf: Int => Int): Unit = {

@@ -6,14 +6,17 @@ import org.apache.spark.unsafe.Platform.BYTE_ARRAY_OFFSET
 /** Copies text, whose lengths are short and vary so much that `System.arraycopy` spends its time on mispredicted branches. */
 private[firesteel] object ShortCopy {
 
-  /** Copies the first `length` bytes of `source` to `at`. It may spoil the seven bytes of `target` that follow. */
-  def apply(source: Array[Byte], length: Int, target: Array[Byte], at: Int): Unit =
-    // Objects end at multiples of eight bytes, so an array that also starts at one holds its last word whole.
-    if (BYTE_ARRAY_OFFSET % 8 == 0 && (length - 1) >>> 6 == 0 && length <= source.length && hasRoom(target, at)) {
+  /** Like `System.arraycopy`, but it may spoil the seven bytes of `target` that follow. */
+  def apply(source: Array[Byte], from: Int, target: Array[Byte], at: Int, length: Int): Unit =
+    if (from == 0 && hasWholeWords(source, length) && hasRoom(target, at)) {
       val last = (length - 1) & ~7
       fourWords(source, 0, last, target, at)
       if (length > 32) fourWords(source, 32, last, target, at)
-    } else System.arraycopy(source, 0, target, at, length)
+    } else System.arraycopy(source, from, target, at, length)
+
+  // Objects end at multiples of eight bytes, so an array that also starts at one holds its last word whole.
+  private def hasWholeWords(source: Array[Byte], length: Int) =
+    BYTE_ARRAY_OFFSET % 8 == 0 && (length - 1) >>> 6 == 0 && length <= source.length
 
   private def hasRoom(target: Array[Byte], at: Int) = at >= 0 && at <= target.length - 64
 

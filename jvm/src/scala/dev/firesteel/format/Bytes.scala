@@ -59,7 +59,7 @@ private[firesteel] final class ByteWriter(capacity: Int) {
 
   def raw(source: Array[Byte], from: Int, count: Int): Unit = {
     val at = open(count.toLong)
-    if (from == 0) ShortCopy(source, count, bytes, at) else System.arraycopy(source, from, bytes, at, count)
+    ShortCopy(source, from, bytes, at, count)
   }
 
   def sized(source: Array[Byte]): Unit = {

@@ -221,7 +221,7 @@ private[firesteel] final class RecordWriter(
   private def beginPairs(): Unit = {
     if (inFrame > 0) emit(Frame.Continues)
     paired = true
-    // A frame names every class of its shape, so only shuffles and spills may borrow another stream's.
+    // A frame names every class of its shape, so only shuffles and spills may borrow one from unrelated records.
     if (emitted == 0) fused = new FusedPath(shapesOfPairs.map(_()))
     if (CoreInternals.isShuffleBuffer(out)) rows.classIds = classIds
   }

@@ -16,9 +16,9 @@ private[firesteel] final class TaskResources {
 
   /** Returns a handle that closes `resource` early. It must be safe to close twice. */
   def closeAtTaskEnd(resource: AutoCloseable): AutoCloseable = Option(TaskContext.get()).fold(resource) { task =>
-    hold(task)(_.always.add(resource))
+    val held = hold(task)(_.always.add(resource))
     () => {
-      Option(open.get(task)).foreach(_.always.remove(resource))
+      held.always.remove(resource)
       resource.close()
     }
   }
@@ -26,17 +26,18 @@ private[firesteel] final class TaskResources {
   def closeIfTaskFails(resource: AutoCloseable): Unit =
     Option(TaskContext.get()).foreach(hold(_)(_.ifFailed.add(resource)))
 
-  private def hold(task: TaskContext)(add: Held => Unit): Unit = {
-    val fresh = new Held
-    val held = Option(open.putIfAbsent(task, fresh)).getOrElse(fresh)
+  private def hold(task: TaskContext)(add: Held => Unit): Held = {
+    var isFirst = false
+    val held = open.computeIfAbsent(task, _ => { isFirst = true; new Held })
     add(held)
-    if (held eq fresh) {
+    if (isFirst) {
       val failure = new TaskFailure(task)
       task.addTaskCompletionListener[Unit] { _ =>
         open.remove(task).always.forEach(_.close())
         if (failure.hasHappened) held.ifFailed.forEach(_.close())
       }
     }
+    held
   }
 
   def stream(lease: BlockLease): InputStream = new LeaseInputStream(lease, closeAtTaskEnd(lease))
