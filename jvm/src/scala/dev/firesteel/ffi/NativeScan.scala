@@ -23,6 +23,12 @@ private[firesteel] final class NativeScan(program: Array[Long], text: Array[Byte
 
   def groupBytes: Long = Native.scanGroupBytes(id)
 
+  /** It keeps none of the scan's buffers alive. */
+  def closer: () => Unit = {
+    val scan = id
+    () => Native.closeScan(scan)
+  }
+
   override def close(): Unit = Native.closeScan(id)
 }
 

@@ -42,6 +42,25 @@ class LifetimeSuite extends SparkSuite {
     }
   }
 
+  test("a task keeps nothing of the blocks that it has finished with") {
+    withSpark("local[1]", "spark.sql.adaptive.enabled" -> "false") { sc =>
+      val wide = SparkSession.builder().getOrCreate().range(0, 400, 1, 100).selectExpr("repeat(string(id), 30000) text")
+      val records = sc.range(0, 400, 1, 100).map(Array.fill(10000)(_)).persist(MEMORY_ONLY_SER)
+      val objects = sc.range(0, 100, 1, 100).flatMap(Array.fill(20000)(_).iterator.take(4).map(_ + 1)).cache()
+      val rows = wide.cache().select("*").queryExecution.toRdd
+      val groups = wide.distinct().queryExecution.executedPlan.find(_.nodeName == "NativeAggregate").get.execute()
+      for (rdd <- Seq(records, objects, rows, groups); _ <- Seq("filling", "reading")) {
+        val growth = rdd.map(_ => 0).coalesce(1).mapPartitions { all =>
+          all.next()
+          val before = Measure.liveHeap
+          all.foreach(_ => ())
+          Iterator(Measure.liveHeap - before)
+        }
+        assert(growth.first() < (3 << 20))
+      }
+    }
+  }
+
   test("a block keeps nothing of the task that built it", Slow) {
     withSpark("local[1]") { sc =>
       val spark = SparkSession.builder().getOrCreate()

@@ -10,7 +10,7 @@ import org.apache.spark.storage.RDDBlockId
 private final class RequestMeter(id: RDDBlockId, isDataFrame: Boolean) extends RequestObserver {
   private var isMiss = false
   private var isDelivered = false
-  private var writer: Option[WriteTimer[_]] = None
+  private var writer: Option[WriteTimer] = None
   private var reader: Option[ReadTimer] = None
   private var isStored = false
 
@@ -55,11 +55,11 @@ private final class RequestMeter(id: RDDBlockId, isDataFrame: Boolean) extends R
 
   /** Objects on the heap cost nothing to read. */
   override def reading(records: Iterator[Any], areObjects: Boolean): Iterator[Any] = {
-    val timer = new ReadTimer(records)
+    val timer = new ReadTimer
     reader = Some(timer)
     isStored = true
     pauseMillis = if (isMiss && areObjects && !isDataFrame) RequestMeter.collectionMillis - pauseMillis else 0
-    if (!isDataFrame && !records.isInstanceOf[RunIterator]) records else timer.records
+    if (!isDataFrame && !records.isInstanceOf[RunIterator]) records else timer.timing(RunIterator.runsOf(records))
   }
 
   def result: Option[BlockRequestMetrics] = Some(this).filter(_ => isMiss || isDelivered).map { _ =>
@@ -86,9 +86,9 @@ private final class RequestMeter(id: RDDBlockId, isDataFrame: Boolean) extends R
   }
 
   override def computed[T](records: Iterator[T]): Iterator[T] = {
-    val timer = new WriteTimer(records)
+    val timer = new WriteTimer
     writer = Some(timer)
-    timer
+    timer.timing(records)
   }
 }
 

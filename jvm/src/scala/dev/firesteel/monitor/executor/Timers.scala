@@ -6,16 +6,17 @@ import dev.firesteel.ffi.CodecWork
 import dev.firesteel.store.RunIterator
 import dev.firesteel.util.TimeSampler
 
+// A timer lasts as long as its task, which may go through thousands of blocks. So it must not hold what it times.
+
 /** Times a cached block's runs of records, and the decoding that a DataFrame's reader does between them. */
-private final class ReadTimer(source: Iterator[Any]) {
+private final class ReadTimer {
   private[this] val work = CodecWork.current
-  private[this] val nextRun = RunIterator.runsOf(source)
   private[this] var total = 0L
   var isUsed: Boolean = false
 
   work.decodeNanos = 0
 
-  val records: Iterator[Any] = new RunIterator({ () =>
+  def timing(nextRun: () => Array[AnyRef]): Iterator[Any] = new RunIterator({ () =>
     isUsed = true
     claimDecoding()
     val start = System.nanoTime
@@ -41,32 +42,35 @@ private final class ReadTimer(source: Iterator[Any]) {
   *
   * The codecs work in rare bursts, which a sample would miss. They time themselves, and samples leave them out.
   */
-private final class WriteTimer[T](source: Iterator[T]) extends AbstractIterator[T] {
-  private[this] val work = CodecWork.current
-  private[this] val sampler = new TimeSampler
-  private[this] var untimed = 0
-  private[this] var takenAt = 0L
-  private[this] var isTaken = false
+private final class WriteTimer {
   var nanos: Long = 0
 
-  override def hasNext: Boolean = {
-    if (isTaken) {
-      nanos += sampler.weigh(clock - takenAt)
-      isTaken = false
-      untimed = sampler.nextGap()
-    }
-    source.hasNext
-  }
+  def timing[T](source: Iterator[T]): Iterator[T] = new AbstractIterator[T] {
+    private[this] val work = CodecWork.current
+    private[this] val sampler = new TimeSampler
+    private[this] var untimed = 0
+    private[this] var takenAt = 0L
+    private[this] var isTaken = false
 
-  override def next(): T = {
-    val record = source.next()
-    if (untimed > 0) untimed -= 1
-    else {
-      isTaken = true
-      takenAt = clock
+    override def hasNext: Boolean = {
+      if (isTaken) {
+        nanos += sampler.weigh(clock - takenAt)
+        isTaken = false
+        untimed = sampler.nextGap()
+      }
+      source.hasNext
     }
-    record
-  }
 
-  private def clock = System.nanoTime - work.encodeNanos
+    override def next(): T = {
+      val record = source.next()
+      if (untimed > 0) untimed -= 1
+      else {
+        isTaken = true
+        takenAt = clock
+      }
+      record
+    }
+
+    private def clock = System.nanoTime - work.encodeNanos
+  }
 }

@@ -8,6 +8,7 @@ import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.columnar.CachedBatch
 import org.apache.spark.storage.memory.firesteel.CoreInternals
+import org.apache.spark.util.TaskCompletionListener
 import org.apache.spark.{OneToOneDependency, Partition, TaskContext}
 
 /** The rows of a cached table, for the operators of Spark's that a native aggregate has replaced. */
@@ -66,7 +67,7 @@ private[firesteel] final class AggregateRDD(
     private val memory = new GroupMemory(CoreInternals.memoryOf(task))
     private var hasEmitted = false
     private var peak = 0L
-    task.addTaskCompletionListener[Unit](_ => memory.release())
+    task.addTaskCompletionListener(memory)
 
     /** Adds batches until their end, or until the groups outgrow their memory. Returns whether to give the groups out. */
     def advance(): Boolean = {
@@ -107,13 +108,16 @@ private[firesteel] final class AggregateRDD(
 
 /** Charges a native table of groups to its task, as Spark does its own. */
 private final class GroupMemory(manager: TaskMemoryManager)
-    extends MemoryConsumer(manager, manager.getTungstenMemoryMode) {
+    extends MemoryConsumer(manager, manager.getTungstenMemoryMode)
+    with TaskCompletionListener {
   def hold(bytes: Long): Boolean = bytes <= getUsed || {
     acquireMemory(bytes - getUsed)
     bytes <= getUsed
   }
 
   def release(): Unit = if (getUsed > 0) freeMemory(getUsed)
+
+  override def onTaskCompletion(task: TaskContext): Unit = release()
 
   override def spill(size: Long, trigger: MemoryConsumer): Long = 0
 }

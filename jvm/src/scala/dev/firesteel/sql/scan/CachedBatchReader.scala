@@ -123,7 +123,8 @@ private object CachedBatchReader {
   /** It lasts until its task ends, at the latest. */
   def open(program: ScanProgram): NativeScan = {
     val scan = new NativeScan(program.words, program.text)
-    Option(TaskContext.get()).foreach(_.addTaskCompletionListener[Unit](_ => scan.close()))
+    val close = scan.closer
+    Option(TaskContext.get()).foreach(_.addTaskCompletionListener[Unit](_ => close()))
     scan
   }
 }
