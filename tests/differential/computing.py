@@ -102,16 +102,19 @@ class Table:
         fields = [T.StructField(name, kind) for name, (kind, _) in columns.items()]
         parts = [field for field in fields if field.name in ("c_int", "c_string", "c_double")]
         self.schema = T.StructType(fields).add("s", T.StructType(parts))
-        self.schema.add("a", T.ArrayType(T.IntegerType())).add("id", T.LongType(), False)
+        self.schema.add("a", T.ArrayType(T.StructType(parts))).add("id", T.LongType(), False)
 
         def maybe(value):
             return value if random.random() < 0.8 else None
 
+        def struct():
+            return maybe(tuple(random.choice(data[part.name]) for part in parts))
+
         self.rows = [
             (
                 *(values[row] for values in data.values()),
-                maybe(tuple(random.choice(data[part.name]) for part in parts)),
-                maybe([1] * (row % 3)),
+                struct(),
+                maybe([struct() for _ in range(row % 4)]),
                 row,
             )
             for row in range(count)
@@ -186,7 +189,12 @@ class Table:
         )
         key = random.choice([column_of(name) for names in SORTS.values() for name in names])
         few = f"(select /*+ coalesce(1) */ {key} as key from t where id % 50 = 3) few"
-        return random.choice(
+        # The items of `a` take the place of `s`, and its fields that of their columns.
+        fields = self.schema["s"].dataType.names
+        kept = [name for name in self.schema.names if name not in ("s", *fields)]
+        items = ", ".join([*kept, "item as s", *(f"item.{name}" for name in fields)])
+        exploded = f"(select {items} from t lateral view explode(a) as item) items"
+        text = random.choice(
             [
                 *[f"select id from t where {condition()}"] * 2,
                 f"select * from t where {condition()} and {condition()}",
@@ -197,3 +205,5 @@ class Table:
                 f"select /*+ broadcast(few) */ id from t join {few} on {key} = key",
             ]
         )
+        is_exploded = " from t where " in text and " limit " not in text and random.random() < 0.25
+        return text.replace(" from t where ", f" from {exploded} where ", is_exploded)

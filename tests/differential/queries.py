@@ -107,6 +107,12 @@ def groups(case, frame):
     return grouped.agg(F.count("*"), F.sum("id")).drop("key")
 
 
+def part_groups(case, frame):
+    key, counted = (any_part(case, frame)[0] for _ in "ab")
+    grouped = maybe_filtered(case, frame).groupBy(F.expr(key).alias("key"))
+    return grouped.agg(F.count("*"), F.expr(f"count({counted})"), F.sum("id")).drop("key")
+
+
 @listed_in(QUERIES, weight=3)
 def whole_values(case, frame):
     """Nested values as a whole, which Spark copies, hashes and prints by code for each type."""
@@ -124,12 +130,13 @@ def aggregates(case, frame):
     return maybe_filtered(case, frame).selectExpr("max(id)", case.random.choice(columns))
 
 
-@listed_in(QUERIES)
+@listed_in(QUERIES, weight=2)
 def exploded(case, frame):
-    text, _ = any_part(case, frame)
-    function = case.random.choice(["explode", "posexplode_outer"])
+    tries = [any_part(case, frame) for _ in range(9)]
+    text, _ = max(tries, key=lambda part: isinstance(part[1], (T.ArrayType, T.MapType)))
+    function = case.random.choice(["explode", "explode", "explode_outer", "posexplode_outer"])
     items = maybe_filtered(case, frame).selectExpr("id", f"{function}({text})")
-    return case.random.choice([everything, parts, groups])(case, items)
+    return case.random.choice([everything, parts, groups, part_groups, part_groups])(case, items)
 
 
 @listed_in(QUERIES)

@@ -19,7 +19,8 @@ OPTIONS = {
     "json": {"mode": ["PERMISSIVE", "PERMISSIVE", "DROPMALFORMED", "FAILFAST"]},
 }
 # What CSV cannot hold. Queries that name these fail alike with the cache and without.
-NESTED = {"s": "struct(c_int, c_string, c_double)", "a": "array(c_int)", "c_binary": "x'61'"}
+NESTED = {"s": "struct(c_int, c_string, c_double)", "c_binary": "x'61'"}
+NESTED["a"] = f"array({NESTED['s']})"
 
 
 class Source:

@@ -6,13 +6,16 @@ use firesteel::scan::{Scan, Source, Verdict};
 
 /// A long, a string, and an array of wide decimals, in flat columns 0 to 8. Then the statistics.
 const FIELDS: &[i64] = &[3, 0, 4, 0, 0, 1, 7, 2, 0, 2, 10, 4, 1, 8, 6, 0, 9];
-/// The long, the string, 5, `5 < long`, and `string LIKE '%a_b%'`.
-const NODES: &[i64] = &[5, 0, 1, 0, 0, 1, 1, 2, 0, 5, 10, 1, 2, 0, 13, 1, 3, 1, 0, 2, 1, 1, 1, 0];
-/// Whole rows under a filter; the top three; and the least string and the sum for each string.
-const ENDINGS: [&[i64]; 3] = [
-    &[2, 3, 4, 1, 3, 1, 4, 0, 0, 3, 0, 1, 2, 0],
-    &[0, 0, 0, 0, 1, 1, 3, 0, 0, 3, 0, 1, 2, 0],
-    &[0, 0, 0, 0, 0, 0, 1, 1, 1, 7, 2, 4, 0, 1, 2, 0, 2, 0, 0, 7, 1, 0, 4],
+/// The long, the string, 5, `5 < long`, `string LIKE '%a_b%'`, and an item of the array.
+const NODES: &[i64] =
+    &[6, 0, 1, 0, 0, 1, 1, 2, 0, 5, 10, 1, 2, 0, 13, 1, 3, 1, 0, 2, 1, 1, 1, 0, 0, 2, 2, 0];
+/// Whole rows under a filter; the top three; the least string and the sum for each string; and
+/// for each string, the least item of the exploded array.
+const ENDINGS: [&[i64]; 4] = [
+    &[2, 3, 4, 1, 3, 1, 4, 0, 0, 3, 0, 1, 2, 0, 0],
+    &[0, 0, 0, 0, 1, 1, 3, 0, 0, 3, 0, 1, 2, 0, 0],
+    &[0, 0, 0, 0, 0, 0, 1, 1, 1, 7, 2, 4, 0, 1, 2, 0, 2, 0, 0, 7, 1, 0, 4, 0],
+    &[0, 0, 0, 0, 0, 0, 1, 1, 1, 7, 1, 4, 0, 5, 1, 0, 0, 8, 1, 1, 2, 1, 3],
 ];
 const KINDS: &[u8; 11] = b"blbsbibllls";
 

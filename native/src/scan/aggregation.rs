@@ -48,7 +48,7 @@ impl Aggregation {
         let count = evaluator.selection().len();
         let has_columns =
             plan.functions.iter().any(|(_, input)| evaluator.program.field_of(*input).is_some());
-        let is_whole = plan.keys.is_empty() && has_columns && count == evaluator.batch.rows;
+        let is_whole = plan.keys.is_empty() && has_columns && evaluator.selection().rows.is_none();
         let statistics = is_whole
             .then(|| Statistics::read(evaluator.batch, evaluator.program.statistics))
             .transpose()?;

@@ -6,7 +6,7 @@
 use bytemuck::{Pod, cast_slice};
 
 use super::layout::Kind;
-use super::values::MISTYPED;
+use super::values::{MISTYPED, either, map};
 use super::vector::Vector;
 use crate::codec::Decoded;
 use crate::error::Result;
@@ -18,14 +18,19 @@ mod form {
 }
 
 /// `forms` has one for each level, in the same order.
+///
+/// Spark makes a null of each field of a null struct, which pandas shows: a column of whole numbers
+/// with a null becomes one of floats. `outer_nulls` are those of the struct around this level.
 pub fn write(
     vector: &Vector,
+    outer_nulls: &[u8],
     forms: &mut impl Iterator<Item = u8>,
     out: &mut Vec<u8>,
 ) -> Result<()> {
     let form = forms.next().ok_or(MISTYPED)?;
     out.extend((vector.count as u64).to_le_bytes());
-    put(&bits(vector.nulls(), false), out);
+    let nulls = either(outer_nulls, &map(vector.nulls(), |flag| u8::from(flag != 0)));
+    put(&bits(cast_slice(&nulls), false), out);
     match (vector.kind, vector.columns.get(1).map(|values| &**values)) {
         (_, None) => {}
         (_, Some(Decoded::Bytes(values))) if form == form::BOOLEAN => put(&bits(values, true), out),
@@ -66,7 +71,8 @@ pub fn write(
             put(&plain.data, out);
         }
     }
-    vector.children.iter().try_for_each(|child| write(child, forms, out))
+    let inherited = if vector.kind == Kind::Struct { &nulls[..] } else { &[] };
+    vector.children.iter().try_for_each(|child| write(child, inherited, forms, out))
 }
 
 /// A bit for each flag, which is 1 where the flag's being set is as `set` says.

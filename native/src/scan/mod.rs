@@ -119,16 +119,18 @@ impl Scan {
     fn filter(&mut self, batch: &mut Batch, passing: &mut Selection) -> Result<Verdict> {
         let program = &self.program;
         let mut evaluator = Evaluator::new(program, batch);
-        for &condition in &program.conditions {
-            if evaluator.is_met_by_all(condition)? {
-                continue;
+        if !evaluator.keep_meeting(&program.conditions)? {
+            return Ok(Verdict::Unusual);
+        }
+        *passing = evaluator.selection().clone();
+        if let Some(explode) = program.explode.as_ref().filter(|_| passing.len() > 0) {
+            evaluator.explode(&explode.path)?;
+            if !evaluator.keep_meeting(&explode.conditions)? {
+                return Ok(Verdict::Unusual);
             }
-            let Some(values) = evaluator.sure(condition)? else { return Ok(Verdict::Unusual) };
-            evaluator.keep(&logic::holds(&values)?);
-            if evaluator.selection().len() == 0 {
-                *passing = evaluator.selection().clone();
-                return Ok(Verdict::Passed(0));
-            }
+        }
+        if evaluator.selection().len() == 0 {
+            return Ok(Verdict::Passed(passing.len()));
         }
         for &check in &program.checks {
             if evaluator.sure(check)?.is_none() {
@@ -158,7 +160,9 @@ impl Scan {
         {
             return Ok(Verdict::Unusual);
         }
-        *passing = evaluator.selection().clone();
+        if program.explode.is_none() {
+            *passing = evaluator.selection().clone();
+        }
         Ok(Verdict::Passed(passing.len()))
     }
 
@@ -195,7 +199,7 @@ impl Scan {
     pub fn arrow(&mut self, forms: &[u8]) -> Result<&[u8]> {
         let rows = self.next_vector()?.ok_or(NO_BATCH)?;
         self.run.clear();
-        arrow::write(&rows, &mut forms.iter().copied(), &mut self.run)?;
+        arrow::write(&rows, &[], &mut forms.iter().copied(), &mut self.run)?;
         Ok(&self.run)
     }
 

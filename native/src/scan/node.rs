@@ -7,6 +7,7 @@ pub type NodeId = usize;
 
 pub enum Node {
     /// A field, then the children that lead to a value. That of an array or a map is its length.
+    /// Only one that is exploded has children to go on to.
     Column(Vec<usize>),
     /// Only the nulls of such a value.
     Presence(Vec<usize>),

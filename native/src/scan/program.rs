@@ -27,6 +27,14 @@ pub struct Program {
     /// The fields that rows are made of.
     pub output: Vec<usize>,
     pub aggregate: Option<Aggregate>,
+    pub explode: Option<Explode>,
+}
+
+/// The checks and the aggregate see a row for each item of an array or map.
+pub struct Explode {
+    pub path: Vec<usize>,
+    /// An item must meet them all.
+    pub conditions: Vec<NodeId>,
 }
 
 pub struct Top {
@@ -58,6 +66,7 @@ impl Program {
             top: input.list(Reader::top)?.pop(),
             output: input.list(Reader::size)?,
             aggregate: input.list(Reader::aggregate)?.pop(),
+            explode: input.list(Reader::explode)?.pop(),
         };
         if input.words.is_empty() { Ok(program) } else { Err(MALFORMED) }
     }
@@ -121,6 +130,10 @@ impl Reader<'_> {
                 Ok((input.size()?, input.choice(&Part::ALL)?, input.choice(&Kind::ALL)?))
             })?,
         })
+    }
+
+    fn explode(&mut self) -> Result<Explode> {
+        Ok(Explode { path: self.list(Self::size)?, conditions: self.list(Self::id)? })
     }
 
     fn function(&mut self) -> Result<Function> {

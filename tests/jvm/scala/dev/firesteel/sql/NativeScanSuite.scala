@@ -99,6 +99,32 @@ class NativeScanSuite extends ClusterSuite {
       assert(agreeing(frame)(queries: _*).map(nativeWork) == Seq.fill(4)("aggregate"))
   }
 
+  test("an aggregate of exploded items is native, unless it keeps rows without items or a value below may fail") {
+    val line = "if(n = 2, null, named_struct('n', n, 'cost', weight * n, 'tags', array(shop, string(n))))"
+    val orders = sales.selectExpr(
+      "id",
+      "shop",
+      s"if(id % 7 = 0, null, named_struct('lines', transform(slice(array(1, 2, 3), 1, id % 4), n -> $line))) as order",
+      "if(id % 5 = 0, null, map(string(item % 9), price, 'none', null)) as prices"
+    )
+    def lines(frame: DataFrame) = frame.selectExpr("*", "explode(order.lines) as line")
+    withConf(spark, Ansi -> true) {
+      val queries = agreeing(orders)(
+        lines(_).groupBy("line.n").agg(sum("line.cost"), count("line"), expr("max(size(line.tags))")),
+        lines(_).groupBy("shop").agg(expr("avg(line.cost)")),
+        lines(_).where("id > 30000 and line.n <> id % 3 and 6 / line.n > 1").selectExpr("count(*)", "min(id)"),
+        lines(_).where("line.n > 9").selectExpr("count(*)", "sum(line.cost)"),
+        lines(_).selectExpr("count(shop)", "max(id)"),
+        _.selectExpr("shop", "explode(prices)").groupBy("key").agg(sum("value"), count("shop")),
+        _.selectExpr("explode_outer(prices)").groupBy("key").count(),
+        _.selectExpr("id * id as square", "prices").selectExpr("square", "explode(prices)").selectExpr("max(square)")
+      )
+      assert(queries.map(nativeWork(_) == "aggregate") == Seq.fill(6)(true) ++ Seq(false, false))
+      val failing = lines(orders.cache()).where("6 / (line.n - 3) > 1").groupBy().count()
+      assert(Try(failing.collect()).failed.get.getMessage.contains("DIVIDE_BY_ZERO"))
+    }
+  }
+
   test("scalar subqueries are literals to the scan") {
     sales.createOrReplaceTempView("sales")
     for (adaptive <- Seq(true, false)) withConf(spark, "spark.sql.adaptive.enabled" -> adaptive) {

@@ -28,7 +28,8 @@ class PlansSuite extends ClusterSuite {
     def selecting(values: String*) = values.map { value => (all: DataFrame) =>
       all.where("array_contains(a, 3) or id > 9").selectExpr(value)
     }
-    val exploded = (all: DataFrame) => all.selectExpr("explode(s.a) as item").selectExpr("sum(item.v)", "max(item.id)")
+    val exploded =
+      (all: DataFrame) => all.selectExpr("explode(s.a) as item").selectExpr("sum(item.v)", "max(hash(item.id))")
     val takingParts = selecting("sum(s.v)", "max(a[0])", "count(s)", "sum(size(s.a))", "min(m['k'])", "max(s.a.v)") ++
       selecting("a", "s.a[0]", "hash(s)") :+ exploded
     val takingWholes = selecting("max(a)", "to_json(m)", "reverse(a)[0]", "a = array(1L)", "struct(a, id)")

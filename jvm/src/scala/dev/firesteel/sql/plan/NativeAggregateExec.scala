@@ -9,7 +9,7 @@ import org.apache.spark.sql.catalyst.plans.physical.Partitioning
 import org.apache.spark.sql.execution._
 import org.apache.spark.sql.execution.metric.{SQLMetric, SQLMetrics}
 
-/** The filter, projections and partial aggregate above a cached table, run natively.
+/** The filter, projections, explode and partial aggregate above a cached table, run natively.
   *
   * @param scalarSubqueries those of `replaced`, where Spark's planner can see them, reuse them and run them
   */
@@ -46,9 +46,8 @@ private[firesteel] final case class NativeAggregateExec(
     val conditions = steps.conjuncts(table).native
     val program = table.filtering(translator, conditions, Nil)
     val isOrdered = aggregate.isOrdered && steps.top.groupingExpressions.nonEmpty
-    val mayHandBack = isOrdered || aggregate.isFallible || translator.program.checks.nonEmpty || conditions.exists(
-      translator(_).isFallible
-    )
+    val mayHandBack = isOrdered || aggregate.isFallible || translator.program.checks.nonEmpty ||
+      (conditions ++ steps.itemConditions(translator)).exists(translator(_).isFallible)
     val handBack = if (mayHandBack) Some(handBackFor(steps, table)) else None
     val budget = Settings.GroupMemory.in(conf.getConfString(_, null))
     new AggregateRDD(
@@ -66,7 +65,8 @@ private[firesteel] final case class NativeAggregateExec(
     Seq(
       "keys" -> replaced.top.groupingExpressions,
       "functions" -> replaced.top.aggregateExpressions,
-      "filter" -> replaced.filter.toList.map(_.condition)
+      "filter" -> (replaced.filter.toList ++ replaced.itemFilter).map(_.condition),
+      "explode" -> replaced.explode.toList.flatMap(_.generator.children)
     )
       .filter(_._2.nonEmpty)
 

@@ -1,24 +1,38 @@
 package dev.firesteel.sql.plan
 
-import dev.firesteel.sql.program.{AggregateTranslation, Conjuncts, Translator}
+import dev.firesteel.sql.program.{AggregateTranslation, Conjuncts, Translator, Unsupported}
 import org.apache.spark.sql.catalyst.expressions.aggregate.Partial
-import org.apache.spark.sql.catalyst.expressions.{Alias, Attribute, Expression, GetStructField}
+import org.apache.spark.sql.catalyst.expressions.{
+  Alias,
+  Attribute,
+  Explode,
+  Expression,
+  GetArrayStructFields,
+  GetStructField
+}
 import org.apache.spark.sql.execution._
 import org.apache.spark.sql.execution.aggregate.{BaseAggregateExec, HashAggregateExec, SortAggregateExec}
 import org.apache.spark.sql.execution.exchange.ShuffleExchangeLike
 
-/** Spark's operators from the partial half of an aggregate down to a cached table. Not a plan, so that no rule walks it. */
+/** Spark's operators from the partial half of an aggregate down to a cached table. Not a plan, so that no rule walks it.
+  *
+  * @param steps those between `top` and `filter`, from above: projections, and perhaps an explode with a filter of its items
+  */
 private[firesteel] final class PartialAggregate private (
     val top: BaseAggregateExec,
-    projections: List[ProjectExec],
+    steps: List[SparkPlan],
     val filter: Option[FilterExec],
     val leaf: SparkPlan
 ) extends Serializable {
 
-  def aliases: Seq[Alias] = projections.flatMap(_.projectList).collect { case alias: Alias => alias }
+  def aliases: Seq[Alias] = PartialAggregate.aliasesIn(steps)
+
+  def explode: Option[GenerateExec] = steps.collectFirst { case generate: GenerateExec => generate }
+
+  def itemFilter: Option[FilterExec] = steps.collectFirst { case step: FilterExec => step }
 
   def subqueries: Seq[Expression] =
-    (top :: projections ++ filter)
+    (top :: steps ++ filter)
       .flatMap(_.expressions)
       .flatMap(_.collect { case subquery: ScalarSubquery => subquery })
 
@@ -29,11 +43,23 @@ private[firesteel] final class PartialAggregate private (
 
   /** Throws `Unsupported`. */
   def translate(translator: Translator): AggregateTranslation = {
+    def fallibleIn(some: Seq[SparkPlan]) =
+      PartialAggregate.aliasesIn(some).filter(PartialAggregate.isComputed).map(translator(_)).filter(_.isFallible)
+    val (last, earlier) = steps.span(_.isInstanceOf[ProjectExec])
+    for (generate <- explode) {
+      val path = translator.explode(generate.generator.children.head, generate.generatorOutput)
+      if (fallibleIn(earlier).nonEmpty) throw new Unsupported("a value that may fail, below an explode")
+      translator.program.explode = Some((path, itemConditions(translator).map(translator(_).id)))
+    }
     // Spark computes a projection for every row, even where the aggregate's CASE or FILTER would not use it.
-    val computed =
-      aliases.filter(_.child.exists(part => !part.isInstanceOf[Attribute] && !part.isInstanceOf[GetStructField]))
-    translator.program.checks = computed.map(translator(_)).filter(_.isFallible).map(_.id)
+    translator.program.checks = fallibleIn(last).map(_.id)
     new AggregateTranslation(translator, top.groupingExpressions, top.aggregateExpressions)
+  }
+
+  /** Takes the translator of `translate`. */
+  private[plan] def itemConditions(translator: Translator): Seq[Expression] = itemFilter.toList.flatMap { step =>
+    val split = Conjuncts.of(step.condition, translator, NativeScans.isGenerated(step))
+    if (split.rest.isEmpty) split.native else throw new Unsupported(split.obstacle.getOrElse("its filter"))
   }
 
   /** What keeps it in Spark, if anything does. */
@@ -59,17 +85,34 @@ private[firesteel] final class PartialAggregate private (
 private[firesteel] object PartialAggregate {
   def of(plan: SparkPlan): Option[PartialAggregate] = plan match {
     case top: BaseAggregateExec if isPartial(top) =>
-      def below(step: SparkPlan, projections: List[ProjectExec]): Option[PartialAggregate] = step match {
-        case sort: SortExec if (step eq top.child) && top.isInstanceOf[SortAggregateExec] && isByKeys(sort, top) =>
-          below(sort.child, projections)
-        case project: ProjectExec => below(project.child, project :: projections)
-        case filter @ FilterExec(_, leaf @ CachedTable(_)) =>
-          Some(new PartialAggregate(top, projections, Some(filter), leaf))
-        case CachedTable(_) => Some(new PartialAggregate(top, projections, None, step))
-        case _ => None
+      def below(step: SparkPlan, steps: List[SparkPlan]): Option[PartialAggregate] = {
+        def ending(filter: Option[FilterExec], leaf: SparkPlan) =
+          steps.filterNot(_.isInstanceOf[ProjectExec]) match {
+            case Nil | List(_: GenerateExec) | List(_: GenerateExec, _: FilterExec) =>
+              Some(new PartialAggregate(top, steps.reverse, filter, leaf))
+            case _ => None
+          }
+        step match {
+          case sort: SortExec if (step eq top.child) && top.isInstanceOf[SortAggregateExec] && isByKeys(sort, top) =>
+            below(sort.child, steps)
+          case filter @ FilterExec(_, leaf @ CachedTable(_)) => ending(Some(filter), leaf)
+          case CachedTable(_) => ending(None, step)
+          case _: ProjectExec | _: FilterExec => below(step.children.head, step :: steps)
+          case generate: GenerateExec if generate.generator.isInstanceOf[Explode] && !generate.outer =>
+            below(generate.child, step :: steps)
+          case _ => None
+        }
       }
       below(top.child, Nil)
     case _ => None
+  }
+
+  private def aliasesIn(steps: Seq[SparkPlan]) =
+    steps.collect { case project: ProjectExec => project.projectList }.flatten.collect { case alias: Alias => alias }
+
+  private def isComputed(alias: Alias) = alias.child.exists {
+    case _: Attribute | _: GetStructField | _: GetArrayStructFields => false
+    case _ => true
   }
 
   /** With no function, only the lack of a required distribution tells it from the final half. */

@@ -43,6 +43,7 @@ private[firesteel] final class ProgramBuilder(types: Seq[DataType]) {
   var checks: Seq[Int] = Nil
   var top: Option[Product] = None
   var aggregate: Option[Product] = None
+  var explode: Option[Product] = None
 
   def field(ordinal: Int): Int = fields.getOrElseUpdate(ordinal, fields.size)
 
@@ -77,7 +78,8 @@ private[firesteel] final class ProgramBuilder(types: Seq[DataType]) {
         checks,
         top.toList,
         output,
-        aggregate.toList
+        aggregate.toList,
+        explode.toList
       )
     )
     val statistics = if (types.isEmpty) Nil else Seq(starts.last, starts.last + 1)

@@ -21,6 +21,7 @@ private[firesteel] final class Translator(cached: Seq[Attribute], aliases: Seq[A
 
   private val ordinals = cached.map(_.exprId).zipWithIndex.toMap
   private val named = aliases.map(alias => alias.exprId -> alias.child).toMap
+  private var exploded = Map.empty[ExprId, Vector[Int]]
   private val known = new IdentityHashMap[Expression, Term]
   private val numbers = new NumberTranslation(terms, apply)
   private val text = new TextTranslation(terms, apply)
@@ -38,7 +39,20 @@ private[firesteel] final class Translator(cached: Seq[Attribute], aliases: Seq[A
   }
 
   /** A term that is null wherever the value is. For a column of any type, only its nulls are read. */
-  def presence(value: Expression): Term = pathOf(value).fold(apply(value))(terms.presence)
+  def presence(value: Expression): Term = pathOf(shapeOf(value)).fold(apply(value))(terms.presence)
+
+  /** Lets `items` stand for an array's items, or for a map's keys and values. Returns the path of that array or map. */
+  def explode(collection: Expression, items: Seq[Attribute]): Vector[Int] = {
+    def find(value: Expression, inItem: List[Int]): Vector[Int] = value match {
+      case column: Attribute if named.contains(column.exprId) => find(named(column.exprId), inItem)
+      case fields: GetArrayStructFields => find(fields.child, fields.ordinal :: inItem)
+      case _ =>
+        val path = collectionAt(value).getOrElse(throw new Unsupported(s"explode of ${value.prettyName}"))
+        exploded = items.zipWithIndex.map { case (item, child) => item.exprId -> ((path :+ child) ++ inItem) }.toMap
+        path
+    }
+    find(collection, Nil)
+  }
 
   /** The values are as Spark holds them. */
   def among(value: Expression, set: Seq[Any]): Term = {
@@ -59,10 +73,19 @@ private[firesteel] final class Translator(cached: Seq[Attribute], aliases: Seq[A
 
   private def pathOf(value: Expression): Option[Vector[Int]] = value match {
     case column: Attribute if named.contains(column.exprId) => pathOf(named(column.exprId))
+    case column: Attribute if exploded.contains(column.exprId) => exploded.get(column.exprId)
     case column: Attribute => ordinals.get(column.exprId).map(ordinal => Vector(program.field(ordinal)))
     // A struct that holds a type with no layout is stored as bytes.
     case field: GetStructField if hasLayout(field.child.dataType) => pathOf(field.child).map(_ :+ field.ordinal)
     case _ => None
+  }
+
+  private def collectionAt(value: Expression) = pathOf(value).filter(_ => PackedValue.isKnown(value.dataType))
+
+  /** One field of each item makes an array as long as theirs, and null where that is. */
+  private def shapeOf(value: Expression): Expression = value match {
+    case fields: GetArrayStructFields => shapeOf(fields.child)
+    case _ => value
   }
 
   private def hasLayout(dataType: DataType) = dataType.isInstanceOf[StructType] && PackedValue.isKnown(dataType)
@@ -102,8 +125,8 @@ private[firesteel] final class Translator(cached: Seq[Attribute], aliases: Seq[A
         }
       case _: Coalesce =>
         expression.children.map(apply).reduceRight((first, rest) => terms.choose(terms.isNull(first), rest, first))
-      case size: Size if pathOf(size.child).nonEmpty && PackedValue.isKnown(size.child.dataType) =>
-        val items = terms.column(pathOf(size.child).get, Int.MaxValue)
+      case size: Size if collectionAt(shapeOf(size.child)).nonEmpty =>
+        val items = terms.column(collectionAt(shapeOf(size.child)).get, Int.MaxValue)
         if (size.legacySizeOfNull) terms.choose(terms.isNull(items), terms.exact(-1), items) else items
     }
   }
