@@ -28,6 +28,7 @@ NESTED = [
     "map(string(id), array(id, null), 'none', null)",
 ]
 values = [*FLAT, *(f"if(id % 7 = 1, null, {value})" for value in FLAT + NESTED), "null"]
+values += ["if(id = 60, null, struct(id, struct(id) as inner))"]
 columns = [f"{value} as c{number}" for number, value in enumerate(values)]
 table = spark.range(0, 333, 1, 2).selectExpr("id", *columns).cache()
 shuffled = table.select("id", "c10", "c35").repartition(3, "id").persist(StorageLevel.DISK_ONLY)
@@ -61,7 +62,11 @@ for query, operator in [
     *ours, our_pandas, plan = outcomes(query())
     assert ours == stock, (ours, stock)
     pd.testing.assert_frame_equal(our_pandas, stock_pandas)
+    assert repr(our_pandas.values.tolist()) == repr(stock_pandas.values.tolist())
     assert "ArrowBatches" in plan and operator in plan and "ArrowBatches" not in stock_plan, plan
+
+prices = table.toPandas()["c7"]
+assert prices[0] is prices[90] and str(prices[0]) == "-40.00"
 
 # Partitions that end last still come first, and a failed job is no short table.
 slow_start = "if(id = 0, reflect('java.lang.Thread', 'sleep', 700L), null) as pause"
