@@ -164,6 +164,13 @@ class GoldenSuite extends RoundTrips {
     assert(found == (0 until 100).map(n => (n, n % 17 == 3)))
   }
 
+  for (version <- 2 to Frame.Version) test(s"version $version, doubles that are all floats") {
+    val random = new ju.Random(1)
+    val doubles = Vector.fill(1000)(random.nextFloat().toDouble)
+    val file = golden(version, "widened")(bytesOf(doubles, StreamPurpose.Block))
+    assert(recordsOf(file, StreamPurpose.Block) == doubles && file.length < 5 * doubles.size)
+  }
+
   test("a later version is refused by name") {
     val bytes = bytesOf(Seq(1), StreamPurpose.Stream).updated(0, (Frame.Marker | Frame.Version + 1).toByte)
     assert(intercept[IOException](recordsOf(bytes, StreamPurpose.Stream)).getMessage.contains("later release"))
