@@ -30,9 +30,9 @@ object SavingsBench {
       (after._1 - claimed, after._2 - spent)
     }
     val figures = pipelines(spark, args(0), args(1)).map { case (name, pipeline) =>
-      // The first round warms the JVM.
+      // The first round warms the JVM. A saving is the difference of two larger times, so it needs several more.
       val (saved, claimed) = Seq
-        .fill(4) {
+        .fill(6) {
           val ((_, uncached), (claim, cached)) = (run(pipeline, isCached = false), run(pipeline, isCached = true))
           (uncached - cached, claim)
         }
