@@ -78,7 +78,7 @@ def _frame(like: Any, plan: Any) -> Any:
 
 
 def _receive(batches: Any) -> list[list[Any]]:
-    """Runs the query, and gives the buffers of each partition's batches, through Spark's guarded socket."""
+    """Runs the query, and gives each partition's batches, through Spark's guarded socket."""
     import pyarrow as pa
     from pyspark.errors.exceptions.captured import unwrap_spark_exception
     from pyspark.traceback_utils import SCCallSiteSync
