@@ -12,7 +12,7 @@ from devtools.packages import LINES, build
 from devtools.spark import NEWEST, OLDEST, Spark
 from devtools.toolchain import ROOT, gradle, python_tool, run, tpch
 
-SUITES = sorted(ROOT.glob("tests/jvm/scala/dev/firesteel/*/*Suite.scala"))
+SUITES = sorted(ROOT.glob("tests/jvm/scala/dev/firesteel/*/**/*Suite.scala"))
 CRATES = [f"--manifest-path={ROOT / crate / 'Cargo.toml'}" for crate in (".", "tests/fuzz")]
 
 

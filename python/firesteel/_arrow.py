@@ -31,7 +31,7 @@ def install(frames: Any) -> None:
             [read_batch(buffers, row) for buffers in partition]
             for partition in _receive(_frame(self, plan))
         ]
-        # In pandas, the types of a struct's fields depend on which rows share a batch.
+        # In pandas, the types inside nested values depend on which rows share a batch.
         if any(field.type.num_fields for field in row):
             cut = cutter(_sql_conf(self).arrowMaxRecordsPerBatch(), _MOST_BYTES)
             partitions = [list(cut(partition)) for partition in partitions]

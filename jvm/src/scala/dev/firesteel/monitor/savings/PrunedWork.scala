@@ -6,7 +6,7 @@ import org.apache.spark.sql.catalyst.expressions.{Alias, Attribute, AttributeSet
 import org.apache.spark.sql.execution._
 import org.apache.spark.sql.execution.aggregate.BaseAggregateExec
 import org.apache.spark.sql.execution.exchange.Exchange
-import org.apache.spark.sql.execution.joins.BaseJoinExec
+import org.apache.spark.sql.execution.joins.{BaseJoinExec, ShuffledJoin}
 
 /** A query's filter on a cached table.
   *
@@ -22,6 +22,8 @@ private[savings] final class PrunedWork(root: SparkPlan, columns: Seq[Attribute]
   /** By the id of the exchange that ends the stage, or of the root. */
   val byStage: mutable.Map[Int, Double] = mutable.Map.empty[Int, Double].withDefaultValue(0)
 
+  private val spared = mutable.Set.empty[Int]
+
   visit(root, AttributeSet(columns), filter, root.id)
 
   private def visit(plan: SparkPlan, wanted: AttributeSet, pushed: Option[Pushed], outer: Int): Unit = {
@@ -31,7 +33,11 @@ private[savings] final class PrunedWork(root: SparkPlan, columns: Seq[Attribute]
       case _ => ofOperator(plan, wanted)
     }
     val inputs = inputsOf(plan).map(input => input -> pushed.flatMap(through(plan, input, _)))
-    byStage(stage) += cost * inputs.flatMap(_._2).headOption.fold(1.0)(_.passing)
+    plan match {
+      case join: ShuffledJoin => spared ++= PrunedJoins.sparedBy(join, wanted).map(_.id)
+      case _ =>
+    }
+    if (!spared(plan.id)) byStage(stage) += cost * inputs.flatMap(_._2).headOption.fold(1.0)(_.passing)
     for ((input, below) <- inputs) {
       val alike =
         if (plan.isInstanceOf[UnionExec])

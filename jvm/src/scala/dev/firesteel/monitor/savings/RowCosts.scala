@@ -20,9 +20,9 @@ private[savings] object RowCosts {
   })
 
   def ofAggregate(keys: Seq[Expression], functions: Seq[Expression]): Double = {
-    val ofKeys = keys.map(key => if (key.dataType.isInstanceOf[StringType]) 55 else 25).sum
+    val ofKeys = keys.map(key => if (key.dataType.isInstanceOf[StringType]) 42 else 23).sum
     // A group keeps such a total as bytes, which each row makes into a BigDecimal and back.
-    val ofLongTotals = functions.count(_.exists(isLongTotal)) * (if (keys.isEmpty) 15 else 170)
+    val ofLongTotals = if (keys.isEmpty) 0 else functions.count(_.exists(isLongTotal)) * 127
     2 + ofKeys + ofLongTotals + functions.map(ofExpression).sum
   }
 
@@ -33,13 +33,13 @@ private[savings] object RowCosts {
   def ofScan(scan: FileSourceScanExec, filter: Option[Pushed]): (Double, DataType => Double) = {
     val names = scan.relation.dataSchema.fieldNames
     val stored = names.length
-    // The JSON reader leaves a line as soon as it has failed the filter.
+    // The JSON reader stops parsing a line as soon as it has failed the filter.
     val unread = filter.fold(0.0) { by =>
       (stored - 1 - names.lastIndexWhere(name => by.columns.exists(_.name == name))) * (1 - by.passing)
     }
     SourceFormat.of(scan.relation.fileFormat) match {
-      case Some(SourceFormat.Csv) => (150 + 30.0 * stored, parsing)
-      case Some(SourceFormat.Json) => (250 + 70.0 * (stored - unread), parsing)
+      case Some(SourceFormat.Csv) => (500 + 38.0 * stored, parsingCsv)
+      case Some(SourceFormat.Json) => (450 + 20.0 * stored + 56.0 * (stored - unread), parsingJson)
       case Some(_) => (1, decoding)
       case None => (20.0 * stored, decoding)
     }
@@ -62,12 +62,19 @@ private[savings] object RowCosts {
     case _ => false
   }
 
-  private def parsing(dataType: DataType): Double = dataType match {
-    case TimestampType | TimestampNTZType => 400
-    case DateType => 120
-    case _: DecimalType => 90
-    case _: StructType | _: ArrayType | _: MapType => 8 * decoding(dataType)
-    case _ => 50
+  private def parsingCsv(dataType: DataType): Double = dataType match {
+    case TimestampType | TimestampNTZType => 380
+    case DateType | _: DecimalType => 310
+    case _: StringType => 110
+    case _ => 70
+  }
+
+  private def parsingJson(dataType: DataType): Double = dataType match {
+    case TimestampType | TimestampNTZType => 490
+    case DateType => 215
+    case _: StructType | _: ArrayType | _: MapType => 20 * decoding(dataType)
+    case IntegerType | LongType => 130
+    case _ => 170
   }
 
   private val Heavy = "RegExp|RLike|Split|Json|Csv|Xml|XPath|Md5|Sha|Aes|Levenshtein|Format|GetTimestamp|Unix".r
