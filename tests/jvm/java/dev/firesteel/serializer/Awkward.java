@@ -82,6 +82,21 @@ public final class Awkward {
     }
   }
 
+  public static class ReadsByName implements Serializable {
+    public int value;
+
+    private void readObject(ObjectInputStream in) throws IOException, ClassNotFoundException {
+      value = in.readFields().get("value", 0);
+    }
+  }
+
+  public static class RefusesOdd extends ReadsByName {
+    private void readObject(ObjectInputStream in) throws IOException, ClassNotFoundException {
+      in.defaultReadObject();
+      if (value % 2 == 1) throw new IOException("odd");
+    }
+  }
+
   public static class Outdated implements Externalizable {
     public int old;
 

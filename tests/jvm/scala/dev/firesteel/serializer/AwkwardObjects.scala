@@ -77,6 +77,7 @@ object AwkwardObjects {
   private def againstHooks = Seq(
     awkward("writeExternal only throws")(filled(new OnlyForKryo)(_.value = 3))(_.value == 3),
     awkward("readObject only throws")(filled(new RefusesReading)(_.value = 3))(_.value == 3),
+    awkward("a check that fails below readFields")(filled(new RefusesOdd)(_.value = 3))(_.value == 3),
     awkward("writeObject drops a field")(new Forgetful(3))(_.number == 3),
     awkward("a subclass adds a field")(filled(new Extended) { it => it.old = 1; it.added = "a" })(it =>
       it.old == 1 && it.added == "a"

@@ -27,6 +27,7 @@ private[serializer] final class HookInput(source: LaneSource, owner: AnyRef) ext
 
   def readLevel(next: ClassLevel): Unit = {
     level = next
+    isInParts = false
     beginScript(next.leftOut)
     next.readObject match {
       case Some(hook) =>
