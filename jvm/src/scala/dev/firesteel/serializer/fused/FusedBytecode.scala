@@ -4,7 +4,7 @@ import java.lang.invoke.MethodType
 import java.lang.invoke.MethodType.methodType
 
 import dev.firesteel.serializer.core.{Anatomy, Lane, LaneSink, TypeSerializer, WriteContext}
-import dev.firesteel.serializer.types.FieldCode
+import dev.firesteel.serializer.types.{FieldCode, Inlining}
 import org.apache.xbean.asm9.Opcodes._
 import org.apache.xbean.asm9.{ClassWriter, Label, MethodVisitor, Type}
 
@@ -28,15 +28,22 @@ private final class FusedBytecode(root: Place, sink: Class[_]) {
     "tag" -> classOf[Int]
   )
 
+  private val putString = methodType(Void.TYPE, sink, classOf[Int], classOf[String])
+
+  /** For the smallest records, a call would cost more than compiling their code a few times. */
+  private val isLarge = root.withDescendants.map(_.width).sum > SmallRecordBytes
+
   def build(constructor: MethodType): Array[Byte] = {
     writer.visit(V1_8, ACC_PUBLIC | ACC_FINAL | ACC_SUPER, Name, null, Base, null)
     new Code("<init>", constructor).define(_.construct())
-    new Code("fits", methodType(classOf[Boolean], classOf[Int], Obj)).define(_.byLane("fits", Fits))
-    new Code("put", methodType(Void.TYPE, classOf[Int], Obj)).define(_.byLane("put", Put))
+    new Code("fits", methodType(classOf[Boolean], classOf[Int], Obj), isLarge).define(_.byLane("fits", Fits))
+    new Code("put", methodType(Void.TYPE, classOf[Int], Obj), isLarge).define(_.byLane("put", Put))
+    new Code("putString", putString, isCompiledAlone = true).define(_.passString())
     for (place <- root.withDescendants) {
       if (place ne root) {
-        new Code(s"fits${place.number}", Fits).define(_.fits(place))
-        new Code(s"put${place.number}", Put).define(_.put(place))
+        val isCollection = place.anatomy.isInstanceOf[Anatomy.Items]
+        new Code(s"fits${place.number}", Fits, isCollection).define(_.fits(place))
+        new Code(s"put${place.number}", Put, isCollection).define(_.put(place))
       }
       for ((lane, children) <- place.lanes) {
         new Code(s"fits${place.number}_$lane", Fits).define(_.fitsLane(children))
@@ -46,7 +53,7 @@ private final class FusedBytecode(root: Place, sink: Class[_]) {
     writer.toByteArray
   }
 
-  private final class Code(name: String, signature: MethodType) {
+  private final class Code(name: String, signature: MethodType, isCompiledAlone: Boolean = false) {
     private val method: MethodVisitor =
       writer.visitMethod(ACC_PUBLIC, name, signature.toMethodDescriptorString, null, null)
 
@@ -54,6 +61,7 @@ private final class FusedBytecode(root: Place, sink: Class[_]) {
     def define(body: Code => Unit): Unit = {
       body(this)
       leave(outcome = true)
+      if (isCompiledAlone) Inlining.forbid(method)
       method.visitMaxs(0, 0)
     }
 
@@ -83,6 +91,13 @@ private final class FusedBytecode(root: Place, sink: Class[_]) {
         callOwn(s"${pass}0_$lane", passSignature)
         method.visitInsn(if (passSignature == Fits) IRETURN else RETURN)
       }
+    }
+
+    def passString(): Unit = {
+      load(1)
+      method.visitVarInsn(ILOAD, 2)
+      load(3)
+      call(sink, "putString", putString.dropParameterTypes(0, 1))
     }
 
     def fitsLane(children: Seq[Place]): Unit = {
@@ -152,6 +167,12 @@ private final class FusedBytecode(root: Place, sink: Class[_]) {
         case Anatomy.Fields(fields, _) =>
           for ((field, lane) <- fields.zipWithIndex) Lane.carrierOf(Lane.kindOf(field.carrier)) match {
             case Obj => inLane("put", Put, place, lane)(read(field))
+            case Text =>
+              load(0)
+              get("sink", place)
+              push(lane)
+              read(field)
+              callOwn("putString", putString)
             case carrier => toSink(place, "put" + carrier.getSimpleName.capitalize, lane, carrier)(read(field))
           }
         case Anatomy.Items(_) =>
@@ -267,8 +288,11 @@ private object FusedBytecode {
   private val Name = "dev/firesteel/generated/RecordWriter"
   private val Base = Type.getInternalName(classOf[FusedWriter])
   private val Obj: Class[_] = classOf[AnyRef]
+  private val Text: Class[_] = classOf[String]
   private val Fits = methodType(classOf[Boolean], Obj)
   private val Put = methodType(Void.TYPE, Obj)
+
+  private final val SmallRecordBytes = 40
 
   // Local variables. The last three are places among the gathered items.
   private final val Value = 1

@@ -83,13 +83,14 @@ private[firesteel] object SerializerGenerator {
   private val Obj: Class[_] = classOf[AnyRef]
   private val Objects: Class[_] = classOf[Array[AnyRef]]
   private val Name = "dev/firesteel/generated/FieldSerializer"
+  private val InBulk = methodType(Objects, classOf[BulkLaneSource], classOf[Int])
   private val Constructor =
     methodType(Void.TYPE, classOf[Descriptor], classOf[ReferenceTracking], classOf[Array[Lane]], classOf[Anatomy])
 
   /** Past this the loop would be too long for the JIT to compile. */
   private final val MaxBulkLanes = 120
 
-  // Local variables. In `readMany` each lane has three: its array, its picks unless it is of numbers, and where it starts.
+  // Local variables. In `assemble` each lane has three: its array, its picks unless it is of numbers, and where it starts.
   private final val Count = 2
   private final val Created = 3
   private final val Results = 4
@@ -114,8 +115,9 @@ private[firesteel] object SerializerGenerator {
     val constants = new java.util.ArrayList[(AnyRef, Class[_])]
     def define(access: Int, name: String, signature: MethodType)(body: Code => Unit): Unit = {
       val method = writer.visitMethod(access, name, signature.toMethodDescriptorString, null, null)
-      body(new Code(method, constants, inBulk = name == "readMany"))
+      body(new Code(method, constants, inBulk = name == "assemble"))
       method.visitInsn(if (signature.returnType == Void.TYPE) RETURN else ARETURN)
+      if (signature == InBulk) Inlining.forbid(method)
       method.visitMaxs(0, 0)
     }
     val serializer = Type.getInternalName(classOf[TypeSerializer])
@@ -151,10 +153,14 @@ private[firesteel] object SerializerGenerator {
     }
     define(ACC_PUBLIC, "read", methodType(Obj, classOf[LaneSource]))(read)
     if (lanes.length <= MaxBulkLanes) {
-      define(ACC_PUBLIC, "readMany", methodType(Objects, classOf[BulkLaneSource], classOf[Int])) { code =>
-        code.load(1)
+      define(ACC_PUBLIC, "readMany", InBulk) { code =>
+        code.load(0, 1, 1)
         code.method.visitVarInsn(ILOAD, Count)
         code.call(classOf[BulkLaneSource], "gather", methodType(Void.TYPE, classOf[Int]))
+        code.method.visitVarInsn(ILOAD, Count)
+        code.method.visitMethodInsn(INVOKEVIRTUAL, Name, "assemble", InBulk.toMethodDescriptorString, false)
+      }
+      define(ACC_PUBLIC, "assemble", InBulk) { code =>
         for ((lane, index) <- lanes.zipWithIndex) code.fetch(lane, index)
         code.collect(read(code))
       }
@@ -230,7 +236,7 @@ private[firesteel] object SerializerGenerator {
         call(classOf[LaneSource], "get" + suffix(lane), methodType(carrier(lane), classOf[Int]))
       }
 
-    /** Takes all that `readMany` needs of a lane into its local variables. */
+    /** Takes all that `assemble` needs of a lane into its local variables. */
     def fetch(lane: Lane, index: Int): Unit = {
       def take(name: String, result: Class[_]): Unit = {
         load(1)
