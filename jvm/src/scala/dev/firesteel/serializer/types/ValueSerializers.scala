@@ -5,6 +5,7 @@ import java.lang.invoke.MethodType.methodType
 import java.lang.reflect.{InvocationHandler, Proxy}
 import java.math.{BigDecimal, BigInteger, MathContext, RoundingMode}
 import java.time._
+import java.util.function.{LongFunction, ToLongFunction}
 import java.util.{Optional, UUID}
 
 import dev.firesteel.ffi.Jdk
@@ -59,37 +60,43 @@ private[firesteel] object ValueSerializers {
     )
   }
 
+  /** Scala's own functions would box the numbers. */
+  private trait OfLongs[T] { def apply(first: Long, second: Long): T }
+
   private def asLong[T <: AnyRef](
       id: Descriptor,
       watched: ReferenceTracking
-  )(split: T => Long, join: Long => T): TypeSerializer =
+  )(split: ToLongFunction[T], join: LongFunction[T]): TypeSerializer =
     new Typed[T](id, watched, Longs) {
-      override protected def put(sink: LaneSink, value: T) = sink.putLong(0, split(value))
+      override protected def put(sink: LaneSink, value: T) = sink.putLong(0, split.applyAsLong(value))
       override def read(source: LaneSource) = join(source.getLong(0))
     }
 
-  private def asLongs[T <: AnyRef](id: Descriptor, watched: ReferenceTracking)(first: T => Long, second: T => Long)(
-      join: (Long, Long) => T
+  private def asLongs[T <: AnyRef](id: Descriptor, watched: ReferenceTracking)(
+      first: ToLongFunction[T],
+      second: ToLongFunction[T]
+  )(
+      join: OfLongs[T]
   ): TypeSerializer =
     new Typed[T](id, watched, Longs, Longs) {
       override protected def put(sink: LaneSink, value: T) = {
-        sink.putLong(0, first(value))
-        sink.putLong(1, second(value))
+        sink.putLong(0, first.applyAsLong(value))
+        sink.putLong(1, second.applyAsLong(value))
       }
       override def read(source: LaneSource) = join(source.getLong(0), source.getLong(1))
     }
 
   import ReferenceTracking.{Identity, Leaf}
 
-  def localDate(id: Descriptor): TypeSerializer = asLong[LocalDate](id, Leaf)(_.toEpochDay, LocalDate.ofEpochDay)
-  def localTime(id: Descriptor): TypeSerializer = asLong[LocalTime](id, Leaf)(_.toNanoOfDay, LocalTime.ofNanoOfDay)
+  def localDate(id: Descriptor): TypeSerializer = asLong[LocalDate](id, Leaf)(_.toEpochDay, LocalDate.ofEpochDay(_))
+  def localTime(id: Descriptor): TypeSerializer = asLong[LocalTime](id, Leaf)(_.toNanoOfDay, LocalTime.ofNanoOfDay(_))
   def date(id: Descriptor): TypeSerializer = asLong[java.util.Date](id, Identity)(_.getTime, new java.util.Date(_))
   def sqlDate(id: Descriptor): TypeSerializer = asLong[java.sql.Date](id, Identity)(_.getTime, new java.sql.Date(_))
 
   def instant(id: Descriptor): TypeSerializer =
-    asLongs[Instant](id, Leaf)(_.getEpochSecond, _.getNano.toLong)(Instant.ofEpochSecond)
+    asLongs[Instant](id, Leaf)(_.getEpochSecond, _.getNano.toLong)(Instant.ofEpochSecond(_, _))
   def duration(id: Descriptor): TypeSerializer =
-    asLongs[Duration](id, Leaf)(_.getSeconds, _.getNano.toLong)(Duration.ofSeconds)
+    asLongs[Duration](id, Leaf)(_.getSeconds, _.getNano.toLong)(Duration.ofSeconds(_, _))
   def uuid(id: Descriptor): TypeSerializer =
     asLongs[UUID](id, Leaf)(_.getMostSignificantBits, _.getLeastSignificantBits)(new UUID(_, _))
 
