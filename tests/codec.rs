@@ -3,7 +3,7 @@
 
 mod support;
 
-use firesteel::codec::{BatchReader, BatchWriter, Column, Compression, Memo, Scratch};
+use firesteel::codec::{BatchReader, BatchWriter, Column, Compression, Found, Memo, Scratch};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use support::{Owned, samples};
@@ -160,6 +160,26 @@ fn a_column_that_would_not_shrink_is_tried_again_later() {
     let sizes: Vec<_> =
         (0..16).map(|_| encode(&small, Compression::Auto, &mut memo).len()).collect();
     assert!(sizes[0] > 4096 * 8 && sizes[15] < 4096 * 2, "{sizes:?}");
+}
+
+#[test]
+fn only_numbers_that_would_not_shrink_are_found_raw() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let noise: Vec<u64> = (0..1000).map(|_| random.u64(..)).collect();
+    let raw = |column: Owned, min_bytes| {
+        let bytes = encode(&column, Compression::Auto, &mut Memo::new());
+        let batch = BatchReader::open(&bytes, true, LIMIT).expect("opens");
+        match batch.find(0, min_bytes, &mut Scratch::default()).expect("decodes") {
+            Found::Raw { bytes, .. } => Some(bytes.to_vec()),
+            Found::Decoded(_) => None,
+        }
+    };
+    assert_eq!(
+        raw(Owned::Doubles(noise.clone()), 8000).as_deref(),
+        Some(bytemuck::cast_slice(&noise))
+    );
+    assert_eq!(raw(Owned::Doubles(noise), 8001), None);
+    assert_eq!(raw(Owned::Longs((0..1000).collect()), 0), None);
 }
 
 #[test]

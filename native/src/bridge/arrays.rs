@@ -1,12 +1,15 @@
 //! Copies flat columns to and from the JVM's arrays.
 
-use bytemuck::{Pod, cast_slice, cast_slice_mut};
+use bytemuck::{cast_slice, cast_slice_mut};
 use jni::Env;
-use jni::objects::{JIntArray, JObjectArray, JPrimitiveArray, Reference, TypeArray};
+use jni::objects::{JIntArray, JObjectArray, JPrimitiveArray, Reference};
 use jni::sys::jint;
 
+use super::bulk::{self, Element};
 use super::guard::{Outcome, unsigned};
-use crate::codec::{Column, MAX_ARRAY, Memo, Pause, Scratch, Strings, kind, prepare, prepare_as};
+use crate::codec::{
+    Column, Found, MAX_ARRAY, Memo, Pause, Scratch, Strings, kind, prepare, prepare_as,
+};
 use crate::error::{Error, ensure};
 
 // A column's slots in `layout`.
@@ -15,6 +18,8 @@ pub const INDEX: usize = 1;
 const COUNT: usize = 2;
 const ENTRIES: usize = 3;
 const PAUSES: usize = 4;
+/// When decoding, that slot is for this.
+const PLACE: usize = 4;
 // A column's slots in `arrays`.
 const VALUES: usize = 0;
 const DATA: usize = 1;
@@ -27,9 +32,6 @@ pub struct Arrays<'a, 'l> {
     pub env: &'a mut Env<'l>,
     pub table: &'a JObjectArray<'l>,
 }
-
-pub trait Element: TypeArray + Pod {}
-impl<T: TypeArray + Pod> Element for T {}
 
 impl<'l> Arrays<'_, 'l> {
     fn get<T: Element>(&mut self, slot: usize) -> Outcome<JPrimitiveArray<'l, T>>
@@ -45,7 +47,11 @@ impl<'l> Arrays<'_, 'l> {
         JPrimitiveArray<'l, T>: Reference<Kind<'l> = JPrimitiveArray<'l, T>>,
     {
         let array = self.get(slot)?;
-        array.get_region(self.env, 0, into)?;
+        if is_bulk(into) {
+            bulk::read(self.env, &array, into)?;
+        } else {
+            array.get_region(self.env, 0, into)?;
+        }
         self.env.delete_local_ref(array);
         Ok(into)
     }
@@ -55,18 +61,45 @@ impl<'l> Arrays<'_, 'l> {
     where
         JPrimitiveArray<'l, T>: Reference<Kind<'l> = JPrimitiveArray<'l, T>>,
     {
-        let mut array = self.get(slot)?;
-        let length = array.len(self.env)?;
-        if length < values.len() || exact && length > values.len() {
-            self.env.delete_local_ref(array);
-            // Spare room, once a second batch shows that there will be more.
-            let spare = if exact || length == 0 { 0 } else { (values.len() / 8).min(64 << 10) };
-            array = JPrimitiveArray::new(self.env, (values.len() + spare).min(MAX_ARRAY + 1))?;
-            self.table.set_element(self.env, slot, &array)?;
+        let array = self.with_room(slot, values.len(), exact)?;
+        if is_bulk(values) {
+            bulk::write(self.env, cast_slice(values), &array)?;
+        } else {
+            array.set_region(self.env, 0, values)?;
         }
-        array.set_region(self.env, 0, values)?;
         self.env.delete_local_ref(array);
         Ok(())
+    }
+
+    fn write_raw<T: Element>(&mut self, slot: usize, bytes: &[u8]) -> Outcome<()>
+    where
+        JPrimitiveArray<'l, T>: Reference<Kind<'l> = JPrimitiveArray<'l, T>>,
+    {
+        let array = self.with_room::<T>(slot, bytes.len() / size_of::<T>(), false)?;
+        bulk::write(self.env, bytes, &array)?;
+        self.env.delete_local_ref(array);
+        Ok(())
+    }
+
+    fn with_room<T: Element>(
+        &mut self,
+        slot: usize,
+        count: usize,
+        exact: bool,
+    ) -> Outcome<JPrimitiveArray<'l, T>>
+    where
+        JPrimitiveArray<'l, T>: Reference<Kind<'l> = JPrimitiveArray<'l, T>>,
+    {
+        let mut array = self.get(slot)?;
+        let length = array.len(self.env)?;
+        if length < count || exact && length > count {
+            self.env.delete_local_ref(array);
+            // Spare room, once a second batch shows that there will be more.
+            let spare = if exact || length == 0 { 0 } else { (count / 8).min(64 << 10) };
+            array = JPrimitiveArray::new(self.env, (count + spare).min(MAX_ARRAY + 1))?;
+            self.table.set_element(self.env, slot, &array)?;
+        }
+        Ok(array)
     }
 
     /// Lends `work` a column's memo, and stores it again.
@@ -119,6 +152,42 @@ impl<'l> Arrays<'_, 'l> {
         })
     }
 
+    /// Hands over a column of `batch`. Values that are bytes of that batch stay there, if the JVM allows.
+    pub fn write_found(
+        &mut self,
+        first: usize,
+        layout: &mut [jint],
+        found: Found,
+        batch: &[u8],
+    ) -> Outcome<()> {
+        let may_stay = std::mem::take(&mut layout[PLACE]) != 0;
+        let mut stays = |bytes: &[u8]| {
+            let is_part =
+                bytes.len() >= bulk::MIN_BYTES && batch.as_ptr_range().contains(&bytes.as_ptr());
+            if may_stay && is_part {
+                layout[PLACE] = (bytes.as_ptr().addr() - batch.as_ptr().addr()) as jint;
+            }
+            may_stay && is_part
+        };
+        match found {
+            Found::Decoded(Column::Strings(strings)) if stays(strings.data) => {
+                self.write_column(first, layout, Column::Strings(Strings { data: &[], ..strings }))
+            }
+            Found::Decoded(column) => self.write_column(first, layout, column),
+            Found::Raw { kind, count, bytes } => {
+                let is_left = stays(bytes);
+                note(layout, kind, count)?;
+                match kind {
+                    _ if is_left => Ok(()),
+                    kind::INTS => self.write_raw::<i32>(first + VALUES, bytes),
+                    kind::LONGS => self.write_raw::<i64>(first + VALUES, bytes),
+                    kind::FLOATS => self.write_raw::<f32>(first + VALUES, bytes),
+                    _ => self.write_raw::<f64>(first + VALUES, bytes),
+                }
+            }
+        }
+    }
+
     pub fn write_column(
         &mut self,
         first: usize,
@@ -126,8 +195,7 @@ impl<'l> Arrays<'_, 'l> {
         column: Column,
     ) -> Outcome<()> {
         let (kind, count) = column.kind_and_count();
-        ensure(jint::from(kind) == layout[KIND], "a column is of the wrong kind")?;
-        layout[COUNT] = count as jint;
+        note(layout, kind, count)?;
         let slot = first + VALUES;
         match column {
             Column::Bytes(values) => self.write(slot, values, false),
@@ -143,6 +211,16 @@ impl<'l> Arrays<'_, 'l> {
             }
         }
     }
+}
+
+fn note(layout: &mut [jint], kind: u8, count: usize) -> Outcome<()> {
+    layout[COUNT] = count as jint;
+    Ok(ensure(jint::from(kind) == layout[KIND], "a column is of the wrong kind")?)
+}
+
+/// JNI's own copy of bytes is as fast as any.
+fn is_bulk<T>(values: &[T]) -> bool {
+    size_of::<T>() > 1 && size_of_val(values) >= bulk::MIN_BYTES
 }
 
 pub fn read_ints(env: &Env, layout: &JIntArray) -> Outcome<Vec<jint>> {

@@ -4,6 +4,7 @@ use jni::objects::{JByteArray, JIntArray, JObjectArray};
 use jni::sys::{jint, jlong};
 
 use super::arrays::{Arrays, INDEX, SLOTS, read_ints};
+use super::bulk;
 use super::guard::{Outcome, unsigned};
 use super::store::{find, leased};
 use super::with_workspace;
@@ -65,14 +66,16 @@ export! { fn stage(
 
 fn decode<'l>(
     env: &mut Env<'l>,
-    batch: &BatchReader,
+    (bytes, verify): (&[u8], bool),
     (layout, mut slots): (&JIntArray<'l>, Vec<jint>),
     table: &JObjectArray<'l>,
     scratch: &mut Scratch,
 ) -> Outcome<()> {
+    let batch = BatchReader::open(bytes, verify, MAX_ARRAY)?;
     let mut arrays = Arrays { env, table };
     for (layout, first) in slots.chunks_exact_mut(SLOTS).zip((0..).step_by(SLOTS)) {
-        arrays.write_column(first, layout, batch.column(unsigned(layout[INDEX])?, scratch)?)?;
+        let found = batch.find(unsigned(layout[INDEX])?, bulk::MIN_BYTES, scratch)?;
+        arrays.write_found(first, layout, found, bytes)?;
     }
     Ok(layout.set_region(env, 0, &slots)?)
 }
@@ -83,9 +86,8 @@ export! { fn decodeBytes(
     with_workspace(|workspace| {
         let bytes = prepare(&mut workspace.batch, unsigned(length)?)?;
         source.get_region(env, from, cast_slice_mut(bytes))?;
-        let batch = BatchReader::open(bytes, true, MAX_ARRAY)?;
         let slots = read_ints(env, &layout)?;
-        decode(env, &batch, (&layout, slots), &arrays, &mut workspace.column)
+        decode(env, (bytes, true), (&layout, slots), &arrays, &mut workspace.column)
     })
 } }
 
@@ -97,8 +99,7 @@ export! { fn decodeBlock(
     with_workspace(|workspace| {
         let columns = slots.chunks_exact(SLOTS).map(|column| column[INDEX] as usize);
         let bytes = block.batch(unsigned(offset)?, unsigned(length)?, columns, &mut workspace.batch)?;
-        let batch = BatchReader::open(bytes, !block.trusted(), MAX_ARRAY)?;
-        decode(env, &batch, (&layout, slots), &arrays, &mut workspace.column)
+        decode(env, (bytes, !block.trusted()), (&layout, slots), &arrays, &mut workspace.column)
     })
 } }
 

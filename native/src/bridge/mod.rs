@@ -20,6 +20,7 @@ macro_rules! export {
 }
 
 mod arrays;
+mod bulk;
 mod codec;
 mod guard;
 mod policy;
@@ -34,7 +35,7 @@ use jni::sys::jint;
 use crate::codec::Scratch;
 
 /// Raised with every change to an export's signature or meaning. `Native.ABI_VERSION` must match.
-const ABI_VERSION: jint = 4;
+const ABI_VERSION: jint = 5;
 
 export! { fn abiVersion(_) -> jint { Ok(ABI_VERSION) } }
 

@@ -2,8 +2,9 @@ use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
 use bytemuck::{cast_slice, cast_slice_mut};
-use jni::objects::{JByteArray, JLongArray, JString};
+use jni::objects::{JByteArray, JLongArray, JObject, JString};
 use jni::sys::{jboolean, jint, jlong};
+use jni::{jni_sig, jni_str};
 
 use super::guard::{Outcome, unsigned};
 use super::scan::SCANS;
@@ -110,6 +111,14 @@ export! { fn release(_, store: jlong, lease: jlong) -> () {
 
 export! { fn footprint(_, store: jlong, lease: jlong) -> jlong {
     Ok(leased(store, lease)?.footprint() as jlong)
+} }
+
+export! { fn lend(env, store: jlong, lease: jlong, offset: jlong, length: jint, user: JObject<'l>) -> () {
+    let block = leased(store, lease)?;
+    let address = block.resident(unsigned(offset)?, unsigned(length)?)?.as_ptr() as jlong;
+    env.call_method(&user, jni_str!("accept"), jni_sig!("(J)V"), &[address.into()])?;
+    drop(block);
+    Ok(())
 } }
 
 export! { fn read(

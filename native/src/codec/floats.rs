@@ -145,6 +145,11 @@ pub fn encode_raw<F: Float>(values: &[F], out: &mut Vec<u8>) {
     ints::encode_raw::<F::Bits>(cast_slice(values), out);
 }
 
+/// The values of a sequence that `encode_raw` wrote.
+pub fn raw(sequence: &[u8]) -> Option<&[u8]> {
+    ints::raw(sequence.strip_prefix(&[BITS])?)
+}
+
 fn encode_bits<F: Float>(values: &[F], dictionary: &mut Pause, out: &mut Vec<u8>) -> bool {
     if let Some(floats) = narrowed(values) {
         out.push(WIDENED);

@@ -49,6 +49,11 @@ pub fn encode_raw<T: Int>(values: &[T], out: &mut Vec<u8>) {
     out.extend_from_slice(cast_slice(values));
 }
 
+/// The values of a sequence that `encode_raw` wrote.
+pub fn raw(sequence: &[u8]) -> Option<&[u8]> {
+    sequence.strip_prefix(&[RAW])
+}
+
 /// Fills `out`, whose length is that of the encoded sequence.
 pub fn decode<T: Int>(input: &mut Cursor, out: &mut [T]) -> Result<()> {
     decode_nested(input, MAX_NESTING, out)

@@ -154,6 +154,16 @@ fn encode_numbers<T>(
     }
 }
 
+pub enum Found<'a> {
+    Decoded(Column<'a>),
+    /// Numbers that would not shrink, in the batch's own bytes, at any alignment.
+    Raw {
+        kind: u8,
+        count: usize,
+        bytes: &'a [u8],
+    },
+}
+
 pub struct BatchReader<'a> {
     set: ColumnSet<'a>,
     verify: bool,
@@ -172,8 +182,29 @@ impl<'a> BatchReader<'a> {
     where
         'a: 's,
     {
+        match self.find(index, usize::MAX, scratch)? {
+            Found::Decoded(column) => Ok(column),
+            Found::Raw { .. } => unreachable!("no column is that long"),
+        }
+    }
+
+    /// Decodes a column, unless it is at least `min_raw_bytes` of numbers that need no decoding.
+    pub fn find<'s>(
+        &self,
+        index: usize,
+        min_raw_bytes: usize,
+        scratch: &'s mut Scratch,
+    ) -> Result<Found<'s>>
+    where
+        'a: 's,
+    {
         let Scratch { words, offsets, codes, text, inflated } = scratch;
         let (kind, count, mut input) = self.begin(index, inflated)?;
+        if let Some(bytes) = raw_numbers(kind, count, input.rest())
+            && bytes.len() >= min_raw_bytes
+        {
+            return Ok(Found::Raw { kind, count, bytes });
+        }
         let input = &mut input;
         let column = match kind {
             kind::BYTES => Column::Bytes(numbers(words, count, input, ints::decode)?),
@@ -187,7 +218,7 @@ impl<'a> BatchReader<'a> {
             _ => return Err(Error::Corrupt("unknown column kind")),
         };
         input.end()?;
-        Ok(column)
+        Ok(Found::Decoded(column))
     }
 
     /// A column's kind, its count and its sequence.
@@ -209,6 +240,17 @@ impl<'a> BatchReader<'a> {
         let mut input = Cursor::new(bytes);
         Ok((input.byte()?, input.count(self.limit)?, input))
     }
+}
+
+fn raw_numbers(kind: u8, count: usize, sequence: &[u8]) -> Option<&[u8]> {
+    let (bytes, width) = match kind {
+        kind::INTS => (ints::raw(sequence)?, 4),
+        kind::LONGS => (ints::raw(sequence)?, 8),
+        kind::FLOATS => (floats::raw(sequence)?, 4),
+        kind::DOUBLES => (floats::raw(sequence)?, 8),
+        _ => return None,
+    };
+    (Some(bytes.len()) == count.checked_mul(width)).then_some(bytes)
 }
 
 fn numbers<'s, T: Pod>(

@@ -30,15 +30,21 @@ impl Block {
         spare: &'a mut Vec<u8>,
     ) -> Result<&'a [u8]> {
         match &self.bytes {
-            Bytes::Memory(region) => {
-                region.bytes().get(offset..).and_then(|rest| rest.get(..length)).ok_or(OUTSIDE)
-            }
+            Bytes::Memory(_) => self.resident(offset, length),
             Bytes::File(map) => {
                 let copy = self.room(length, spare)?;
                 map.copy(offset, copy).ok_or(OUTSIDE)?;
                 Ok(copy)
             }
         }
+    }
+
+    /// Some of its bytes in place. A file's are never given out, since reading them can fault.
+    pub fn resident(&self, offset: usize, length: usize) -> Result<&[u8]> {
+        let Bytes::Memory(region) = &self.bytes else {
+            return Err(Error::Misuse("the block is in a file"));
+        };
+        region.bytes().get(offset..).and_then(|rest| rest.get(..length)).ok_or(OUTSIDE)
     }
 
     /// As [`Self::range`] for a batch, of which only `columns` need be right.

@@ -1,7 +1,7 @@
 //! The off-heap block store.
 //!
 //! A block is written as a draft, then sealed. From then on it is reached only through leases,
-//! and lives until the last is released. The JVM never sees an address: each call finds its block
+//! and lives until the last is released. The JVM keeps no address: each call finds its block
 //! by handle and holds it for that call alone, so releasing a lease or closing the store from
 //! another thread makes a reader's next call fail, and never frees memory under it.
 

@@ -1,6 +1,7 @@
 package dev.firesteel.ffi;
 
 import java.io.IOException;
+import java.util.function.LongConsumer;
 
 /**
  * Internal. The exports of libfiresteel.
@@ -9,7 +10,7 @@ import java.io.IOException;
  * giving one up twice is harmless. Damaged data throws a {@link java.io.StreamCorruptedException}.
  */
 public final class Native {
-  public static final int ABI_VERSION = 4;
+  public static final int ABI_VERSION = 5;
 
   private Native() {}
 
@@ -43,7 +44,12 @@ public final class Native {
   static native void decodeBytes(byte[] source, int from, int length, int[] layout, Object[] arrays)
       throws IOException;
 
-  /** As {@link #decodeBytes}, from a block in place. */
+  /**
+   * As {@link #decodeBytes}, from a block in place.
+   *
+   * @param layout a column's last slot is 1 if values that are stored as they are may stay in the
+   *     block. It becomes their offset in the batch, or else 0.
+   */
   static native void decodeBlock(
       long store, long lease, long offset, int length, int[] layout, Object[] arrays)
       throws IOException;
@@ -136,6 +142,10 @@ public final class Native {
   static native long footprint(long store, long lease) throws IOException;
 
   static native void read(long store, long lease, long offset, byte[] target, int from, int length)
+      throws IOException;
+
+  /** Gives {@code use} the address of some bytes of a block in memory, valid until it returns. */
+  static native void lend(long store, long lease, long offset, int length, LongConsumer use)
       throws IOException;
 
   // A ranking knows a block as its RDD's id in the high half of a long, and its partition in the

@@ -97,6 +97,11 @@ private[firesteel] object Settings {
     "Whether the job that builds an RDD's cache is [given immutable records as they are stored](memory.md#the-first-read)."
   )
 
+  val ReadInPlace: Setting[Boolean] = switch(
+    "readInPlace",
+    "Whether arrays of numbers or bytes that would not shrink are copied straight from a block's memory into their records."
+  )
+
   val SparePages: Setting[Boolean] = switch(
     "sparePages",
     "Whether the memory of a freed block is kept for a second, in case a new block can use it."

@@ -14,6 +14,15 @@ private[firesteel] abstract class FlatColumn(val valueType: ValueType) {
   /** The next value to read. */
   final var position: Int = 0
 
+  /** Set by a reader that can take its values from `inPlace`. */
+  final var mayStayInBlock: Boolean = false
+
+  private[this] var left: InPlaceValues = _
+
+  /** Whether the decoder has left the values, or the bytes of blobs, in their block. */
+  final def isInPlace: Boolean = left != null
+  final def inPlace: InPlaceValues = left
+
   def array: AnyRef
   protected def capacity: Int
   protected def resize(length: Int): Unit
@@ -46,6 +55,19 @@ private[firesteel] abstract class FlatColumn(val valueType: ValueType) {
     start
   }
 
+  /** Takes a copy of all that was in place. */
+  final def fetched(values: AnyRef): Unit = {
+    adoptValues(values)
+    left = null
+  }
+
+  protected def adoptValues(values: AnyRef): Unit = adopt(values)
+
+  private[ffi] final def leftIn(block: BlockLease, offset: Long): Unit = left =
+    new InPlaceValues(block, offset, valueBytes)
+
+  protected def valueBytes: Int = count * valueType.width
+
   def valuesHeld: Int = count
 
   /** The size of the dictionary that a writer has given it, or -1. */
@@ -60,6 +82,7 @@ private[firesteel] abstract class FlatColumn(val valueType: ValueType) {
     adopt(arrays(first))
     count = values
     position = 0
+    left = null
   }
 }
 
@@ -245,6 +268,7 @@ private[firesteel] final class BlobColumn extends FlatColumn(ValueType.Blobs) {
     written
   }
 
+  override protected def valueBytes: Int = offsets(if (entries < 0) count else entries)
   override def valuesHeld: Int = if (codedEntries == 0) count else written.count + count - codedEntries
   override private[ffi] def entriesHeld: Int = if (codedEntries == 0) -1 else count
 
@@ -293,6 +317,7 @@ private[firesteel] final class BlobColumn extends FlatColumn(ValueType.Blobs) {
   override protected def capacity: Int = offsets.length - 1
   override def array: AnyRef = offsets
   override protected def adopt(array: AnyRef): Unit = offsets = array.asInstanceOf[Array[Int]]
+  override protected def adoptValues(values: AnyRef): Unit = data = values.asInstanceOf[Array[Byte]]
 
   override private[ffi] def lend(arrays: Array[AnyRef], first: Int): Unit = {
     super.lend(arrays, first)

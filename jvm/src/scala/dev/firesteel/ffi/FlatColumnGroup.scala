@@ -45,7 +45,14 @@ private[firesteel] final class FlatColumnGroup(val columns: Array[FlatColumn], i
     length
   }
 
-  def decode(batch: EncodedColumns): Unit = decoding(batch.decode(layout, arrays))
+  def decode(batch: EncodedColumns): Unit = {
+    val lender = Some(batch).collect { case inBlock: EncodedColumns.InBlock if inBlock.lease.canLend => inBlock }
+    eachColumn((column, first) => layout(first + Place) = if (column.mayStayInBlock && lender.nonEmpty) 1 else 0)
+    decoding(batch.decode(layout, arrays))
+    for (block <- lender) eachColumn { (column, first) =>
+      if (layout(first + Place) != 0) column.leftIn(block.lease, block.offset + layout(first + Place))
+    }
+  }
 
   /** Takes the values of the rows that pass, in the batch that a scan has come to. */
   def decode(scan: NativeScan): Unit = decoding(Native.scanColumns(scan.id, layout, arrays))
@@ -75,6 +82,7 @@ private[firesteel] final class FlatColumnGroup(val columns: Array[FlatColumn], i
 
 private object FlatColumnGroup {
   private final val Slots = 5
+  private final val Place = 4
   private final val MaxKeptBytes = 1 << 20
 
   private trait ColumnAction { def apply(column: FlatColumn, firstSlot: Int): Unit }

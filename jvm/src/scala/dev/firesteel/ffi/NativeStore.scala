@@ -1,16 +1,20 @@
 package dev.firesteel.ffi
 
 import java.io.{File, InputStream}
+import java.util.function.LongConsumer
 
-/** A block store in the native library, which holds at most `budget` bytes of memory. */
-private[firesteel] final class NativeStore(val budget: Long) extends AutoCloseable {
+/** A block store in the native library, which holds at most `budget` bytes of memory.
+  *
+  * @param lendsPages whether the JVM may copy values straight from its blocks in memory
+  */
+private[firesteel] final class NativeStore(val budget: Long, lendsPages: Boolean = false) extends AutoCloseable {
   NativeLibrary.ensureLoaded()
   private val id = Native.openStore(budget)
 
-  def draft(): NativeDraft = new NativeDraft(id, Native.begin(id))
+  def draft(): NativeDraft = new NativeDraft(id, Native.begin(id), lendsPages)
 
   def map(file: File, length: Long, whole: Boolean): BlockLease =
-    new BlockLease(id, Native.map(id, file.getPath, length, whole), length)
+    new BlockLease(id, Native.map(id, file.getPath, length, whole), length, canLend = false)
 
   def usage: StoreUsage = {
     val figures = new Array[Long](5)
@@ -33,7 +37,7 @@ private[firesteel] final case class StoreUsage(
 )
 
 /** A block being written. */
-private[firesteel] final class NativeDraft(store: Long, id: Long) {
+private[firesteel] final class NativeDraft(store: Long, id: Long, lendsPages: Boolean) {
   private var written = 0L
 
   def length: Long = written
@@ -59,7 +63,7 @@ private[firesteel] final class NativeDraft(store: Long, id: Long) {
   }
 
   /** `trusted` says that the bytes were encoded in this process, so reads skip their checksums. */
-  def seal(trusted: Boolean): BlockLease = new BlockLease(store, Native.seal(store, id, trusted), written)
+  def seal(trusted: Boolean): BlockLease = new BlockLease(store, Native.seal(store, id, trusted), written, lendsPages)
 
   def discard(): Unit = Native.discard(store, id)
 }
@@ -74,8 +78,9 @@ private[firesteel] trait DraftOutput {
 }
 
 /** Keeps a block's bytes alive until closed. Safe to close twice, and from any thread. */
-private[firesteel] final class BlockLease(store: Long, id: Long, val length: Long) extends AutoCloseable {
-  def share(): BlockLease = new BlockLease(store, Native.share(store, id), length)
+private[firesteel] final class BlockLease(store: Long, id: Long, val length: Long, val canLend: Boolean)
+    extends AutoCloseable {
+  def share(): BlockLease = new BlockLease(store, Native.share(store, id), length, canLend)
 
   /** The bytes that the block occupies, rounding included. */
   def footprint: Long = Native.footprint(store, id)
@@ -85,6 +90,8 @@ private[firesteel] final class BlockLease(store: Long, id: Long, val length: Lon
 
   private[ffi] def decode(offset: Long, count: Int, layout: Array[Int], arrays: Array[AnyRef]): Unit =
     Native.decodeBlock(store, id, offset, count, layout, arrays)
+
+  private[ffi] def lend(offset: Long, count: Int)(use: LongConsumer): Unit = Native.lend(store, id, offset, count, use)
 
   private[ffi] def scan(scan: Long, offset: Long, count: Int, rows: Int, decodedBytes: Long): Int =
     Native.scanBlock(scan, store, id, offset, count, rows, decodedBytes)

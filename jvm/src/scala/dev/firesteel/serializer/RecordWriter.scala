@@ -79,6 +79,7 @@ private[firesteel] final class RecordWriter(
   private[this] var emitted = 0L
   private[this] var emittedAtFlush = 0L
   private[this] var rawBytes = 0L
+  private[this] var batchBytes = MaxBytes
 
   /** Whether the last frame promised another. */
   private[this] var unfinished = false
@@ -208,7 +209,7 @@ private[firesteel] final class RecordWriter(
   // A shuffle task may have 200 streams of pairs open, so their batches are small.
   private def isFull: Boolean =
     detached > 0 || {
-      if (columnar) inFrame >= MaxRecords || columns.bytes >= (if (paired) MaxPairedBytes else MaxBytes)
+      if (columnar) inFrame >= MaxRecords || columns.bytes >= (if (paired) MaxPairedBytes else batchBytes)
       else inFrame >= RowsBeforeColumns || frames.headBytes >= MaxRowBytes
     } && !(paired && (inFrame & 1) == 1 && inFrame < MaxRecords)
 
@@ -262,9 +263,12 @@ private[firesteel] final class RecordWriter(
 
   private def emitColumns(flags: Int, records: Int): Unit = {
     val (schema, group) = columns.schemaAndColumns
-    rawBytes += columns.bytes
+    val held = columns.bytes
+    rawBytes += held
     columns.bytes = 0
     group.encodeFor(out, compression) { batch =>
+      // Values that do not shrink gain nothing from a large batch, and the copies of a small one stay in the cache.
+      batchBytes = if (batch.length > held - held / 5) MaxBytes / 2 else MaxBytes
       frames.head.count(records)
       frames.head.sized(schema)
       linked.writeTo(frames.head)

@@ -12,11 +12,13 @@ import dev.firesteel.Seeds
 /** Reads mutated streams. `./dev fuzz` runs it for minutes. */
 class FuzzSuite extends RoundTrips {
 
+  private def attempt(bytes: Array[Byte], purpose: StreamPurpose): Option[Vector[Any]] =
+    attempt(instance.reader(new ByteArrayInputStream(bytes), purpose).asIterator)
+
   /** None for a clear error. Any other outcome, a hang included, fails the test. */
-  private def attempt(bytes: Array[Byte], purpose: StreamPurpose): Option[Vector[Any]] = {
-    def read() = instance.reader(new ByteArrayInputStream(bytes), purpose).asIterator.take(100000).toVector
+  private def attempt(records: => Iterator[Any]): Option[Vector[Any]] = {
     val outcome = Future {
-      try Right(read())
+      try Right(records.take(100000).toVector)
       catch { case failure: Throwable => Left(failure) }
     }
     Await.result(outcome, 1.minute) match {
@@ -49,5 +51,21 @@ class FuzzSuite extends RoundTrips {
       }
     }
     assert(refused > 0 && read > 0)
+  }
+
+  test("damage that a copy of a block's arrays shows is also found in its pages") {
+    var refused = 0
+    Seeds.each(20) { seed =>
+      val random = new Random(new Random(seed).nextLong())
+      val mutations = new Mutations(bytesOf(NoisyArrays.records(random, 400), StreamPurpose.Block), random)
+      for (_ <- 1 to 25) {
+        val bytes = mutations.resealed()
+        def read(lendsPages: Boolean) = inBlock(bytes, lendsPages)((_, records) => attempt(records)).map(_.size)
+        val inPlace = read(lendsPages = true)
+        assert(inPlace.isEmpty || inPlace == read(lendsPages = false))
+        if (inPlace.isEmpty) refused += 1
+      }
+    }
+    assert(refused > 0)
   }
 }

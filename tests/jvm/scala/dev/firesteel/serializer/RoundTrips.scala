@@ -4,6 +4,7 @@ import java.io.{ByteArrayInputStream, ByteArrayOutputStream}
 
 import scala.reflect.ClassTag
 
+import dev.firesteel.ffi.{LeaseInputStream, NativeStore}
 import dev.firesteel.{FiresteelSerializer, SharedCluster, Warnings}
 import org.apache.spark.SparkConf
 import org.scalatest.funsuite.AnyFunSuite
@@ -34,6 +35,18 @@ abstract class RoundTrips extends AnyFunSuite with Warnings {
 
   final def recordsOf(bytes: Array[Byte], purpose: StreamPurpose, through: FiresteelInstance = instance): Vector[Any] =
     through.reader(new ByteArrayInputStream(bytes), purpose).asIterator.toVector
+
+  /** Reads a block's bytes from native memory. */
+  final def inBlock[T](bytes: Array[Byte], lendsPages: Boolean)(use: (NativeStore, Iterator[Any]) => T): T = {
+    val store = new NativeStore(1L << 30, lendsPages)
+    try {
+      val draft = store.draft()
+      assert(draft.reserve(bytes.length.toLong))
+      draft.append(bytes, 0, bytes.length)
+      val lease = draft.seal(trusted = false)
+      use(store, instance.reader(new LeaseInputStream(lease, lease), StreamPurpose.Block).asIterator)
+    } finally store.close()
+  }
 
   /** As a single value, and twice each from a row frame and from a column batch. */
   final def copiesOf[T](value: T, through: FiresteelInstance = instance): Seq[T] = {

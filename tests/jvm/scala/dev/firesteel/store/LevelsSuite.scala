@@ -57,6 +57,18 @@ class LevelsSuite extends ClusterSuite {
     assert(held.usage.blocks == kinds.size * 2)
   }
 
+  for (level <- Seq(OFF_HEAP, DISK_ONLY)) test(s"numbers that do not shrink come back from ${level.description}") {
+    val vectors = sc.parallelize(1 to 20000, 2).map { id =>
+      val random = new scala.util.Random(id)
+      (random.nextDouble(), Array.fill(id % 70)(random.nextFloat() - 0.5f))
+    }
+    val hashed = vectors.map { case (label, values) => label -> java.util.Arrays.hashCode(values) }
+    val expected = digest(hashed)
+    vectors.persist(level)
+    for (_ <- 1 to 2) assert(digest(hashed) == expected)
+    assert(held.usage.blocks + held.files == 2)
+  }
+
   test("empty partitions and nulls are cached") {
     val cached = sc.parallelize(Seq("a", null), 5).persist(OFF_HEAP)
     for (_ <- 1 to 2) assert(cached.collect().toSeq == Seq("a", null))

@@ -13,7 +13,7 @@ import dev.firesteel.ffi.{
 }
 import dev.firesteel.format.Frame
 import dev.firesteel.serializer.core.{ArrayKind, BulkLaneSource, Lane, ReadContext, StringBytes, TypeSerializer}
-import dev.firesteel.serializer.types.ValueSerializers
+import dev.firesteel.serializer.types.{PrimitiveArraySerializer, ValueSerializers}
 
 /** The decoded columns of one class at one place in the records. */
 private final class ColumnSource(shared: ReadContext, val serializer: TypeSerializer) extends BulkLaneSource(shared) {
@@ -26,6 +26,11 @@ private final class ColumnSource(shared: ReadContext, val serializer: TypeSerial
 
   private val isOfStrings = serializer.isInstanceOf[ValueSerializers.StringSerializer]
   private[this] val runs = Array.fill(serializer.lanes.length)(new LaneRun)
+
+  private[this] val inPlace = Some(serializer).collect {
+    case arrays: PrimitiveArraySerializer if arrays.kind.fillsItsColumn =>
+      new InPlaceArrays(arrays.kind, tags(0), columns(1))
+  }
 
   def beginBatch(): Unit = for (lane <- dictionaries.indices if serializer.lanes(lane).kind == Lane.Strings) {
     val entries = blobs(lane).entries
@@ -46,6 +51,7 @@ private final class ColumnSource(shared: ReadContext, val serializer: TypeSerial
 
   override def getBlob(lane: Int): Array[Byte] = {
     val column = blobs(lane)
+    if (column.isInPlace) inPlace.get.giveUp()
     column.bytesOf(column.entryOf(column.advance(1)))
   }
 
@@ -74,20 +80,24 @@ private final class ColumnSource(shared: ReadContext, val serializer: TypeSerial
 
   override def getElements(lane: Int, kind: ArrayKind, length: Int): AnyRef = {
     val column = columns(lane)
+    if (column.isInPlace) inPlace.get.giveUp()
     if (length < 0 || length > column.count - column.position) throw Frame.damaged("an array is longer than its column")
     kind.next(column, length)
   }
 
-  override def getArrays(lane: Int, kind: ArrayKind, count: Int): Array[AnyRef] = {
-    val arrays = new Array[AnyRef](count)
-    val lengths = tags(lane)
-    var index = 0
-    while (index < count) {
-      arrays(index) = getElements(lane + 1, kind, lengths.nextTag())
-      index += 1
+  override def getArrays(lane: Int, kind: ArrayKind, count: Int): Array[AnyRef] =
+    if (columns(lane + 1).isInPlace) inPlace.get.next(count)
+    else {
+      val arrays = new Array[AnyRef](count)
+      val lengths = tags(lane)
+      var index = 0
+      while (index < count) {
+        arrays(index) =
+          if (kind.laneKind eq Lane.Blobs) serializer.read(this) else getElements(lane + 1, kind, lengths.nextTag())
+        index += 1
+      }
+      arrays
     }
-    arrays
-  }
 
   override def getObject(lane: Int): AnyRef = {
     val tag = tags(lane).nextTag()

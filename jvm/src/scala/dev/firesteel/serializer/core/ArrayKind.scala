@@ -16,6 +16,9 @@ private[firesteel] final class ArrayKind private (
 ) {
   val laneKind: Lane.Kind = if (element == classOf[Byte]) Lane.Blobs else Lane.kindOf(element)
 
+  /** Whether its elements lie in their column just as they do in an array. */
+  def fillsItsColumn: Boolean = element == classOf[Byte] || elementBytes >= 4
+
   def create(length: Int): AnyRef = factory(length)
 
   // Reflection is a call into the JVM until the last compiler has been.

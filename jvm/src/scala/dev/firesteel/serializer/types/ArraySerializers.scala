@@ -19,7 +19,7 @@ import dev.firesteel.serializer.core.{
 }
 
 /** The count is the array's length (0 for bytes, whose blob has its own), or ~n for detached n. */
-private[firesteel] final class PrimitiveArraySerializer(id: Descriptor, kind: ArrayKind)
+private[firesteel] final class PrimitiveArraySerializer(id: Descriptor, val kind: ArrayKind)
     extends TypeSerializer(
       id,
       ReferenceTracking.Identity,
@@ -52,8 +52,7 @@ private[firesteel] final class PrimitiveArraySerializer(id: Descriptor, kind: Ar
   }
 
   override def readMany(source: BulkLaneSource, count: Int): Array[AnyRef] =
-    if (source.context.detached.isEmpty && (kind.laneKind ne Lane.Blobs)) source.getArrays(0, kind, count)
-    else super.readMany(source, count)
+    if (source.context.detached.isEmpty) source.getArrays(0, kind, count) else super.readMany(source, count)
 }
 
 private[firesteel] final class ObjectArraySerializer(id: Descriptor, element: Class[_])
