@@ -1,5 +1,6 @@
 package dev.firesteel.ffi;
 
+import java.io.ByteArrayOutputStream;
 import java.io.OptionalDataException;
 import java.lang.invoke.MethodHandle;
 import java.lang.reflect.Constructor;
@@ -14,9 +15,11 @@ import sun.reflect.ReflectionFactory;
 public final class Jdk {
   private static final ReflectionFactory FACTORY = ReflectionFactory.getReflectionFactory();
   private static final Unsafe UNSAFE = findUnsafe();
-  private static final long STRING_VALUE = stringField("value", byte[].class);
-  private static final long STRING_CODER = stringField("coder", byte.class);
+  private static final long STRING_VALUE = findField(String.class, "value", byte[].class);
+  private static final long STRING_CODER = findField(String.class, "coder", byte.class);
   private static final boolean COMPACT_STRINGS = probeStrings();
+  private static final long BUFFER = findField(ByteArrayOutputStream.class, "buf", byte[].class);
+  private static final long BUFFERED = findField(ByteArrayOutputStream.class, "count", int.class);
 
   private Jdk() {}
 
@@ -32,6 +35,23 @@ public final class Jdk {
   @SuppressWarnings("deprecation")
   public static String latin1String(byte[] bytes, int from, int length) {
     return new String(bytes, 0, from, length);
+  }
+
+  /**
+   * Appends through the fields that subclasses see. The lock of {@code write} takes a quarter of a
+   * small record's time. The caller vouches that only this thread uses {@code out}.
+   */
+  public static void writeUnlocked(ByteArrayOutputStream out, byte[] bytes, int from, int length) {
+    if (BUFFER >= 0 && BUFFERED >= 0) {
+      byte[] buffer = (byte[]) UNSAFE.getObject(out, BUFFER);
+      int count = UNSAFE.getInt(out, BUFFERED);
+      if (length <= buffer.length - count) {
+        System.arraycopy(bytes, from, buffer, count, length);
+        UNSAFE.putInt(out, BUFFERED, count + length);
+        return;
+      }
+    }
+    out.write(bytes, from, length);
   }
 
   public static Object allocate(Class<?> type) throws InstantiationException {
@@ -137,9 +157,9 @@ public final class Jdk {
     }
   }
 
-  private static long stringField(String name, Class<?> type) {
+  private static long findField(Class<?> owner, String name, Class<?> type) {
     try {
-      Field field = String.class.getDeclaredField(name);
+      Field field = owner.getDeclaredField(name);
       return field.getType() == type ? UNSAFE.objectFieldOffset(field) : -1;
     } catch (NoSuchFieldException | UnsupportedOperationException e) {
       return -1;
