@@ -10,7 +10,7 @@ from devtools.job_bench import kmeans, overhead
 from devtools.monitoring_bench import monitoring
 from devtools.pressure_bench import pressure
 from devtools.query_bench import queries
-from devtools.rdd_bench import rdd
+from devtools.rdd_bench import limit, rdd
 from devtools.serializer_bench import serializer, shuffle
 from devtools.spark import Spark
 from devtools.toolchain import run
@@ -29,6 +29,7 @@ SUITES: dict[str, Suite] = {
     "serializer": serializer,
     "shuffle": shuffle,
     "rdd": rdd,
+    "limit": limit,
     "frames": frames,
     "arrow": arrow,
     "queries": queries,

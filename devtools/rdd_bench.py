@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from statistics import geometric_mean
+from statistics import geometric_mean, median
 from typing import Any
 
 from devtools.serializer_bench import SHAPES, tpch_env
@@ -25,6 +25,20 @@ COLUMNS = {
 def rdd(spark: Spark, only: Sequence[str]) -> None:
     for shapes in [only] if only else [SHAPES, HELD_OUT, ["random"]]:
         _compare(spark, shapes)
+
+
+def limit(spark: Spark, only: Sequence[str]) -> None:
+    conf = {**off_heap("4g"), **FIRESTEEL}
+    pairs = [("firesteel", "objects"), ("ideal", "objects"), ("firesteel", "ideal")]
+    ratios = {}
+    for shape in only or SHAPES:
+        job = spark.scala_job("LimitBench", shape)
+        runs = [spark.measure(conf, job, tpch_env()) for _ in range(3)]
+        print(shape, *runs, sep="\n  ", flush=True)
+        ratios[shape] = [median(run[one] / run[other] for run in runs) for one, other in pairs]
+    ratios["geometric mean"] = [geometric_mean(column) for column in zip(*ratios.values())]
+    rows = [[name, *(f"{ratio:.2f}" for ratio in row)] for name, row in ratios.items()]
+    print_table(["Shape", *(f"{one} / {other}" for one, other in pairs)], rows)
 
 
 def _measure(spark: Spark, shape: str, conf: dict[str, str]) -> dict[str, Any]:

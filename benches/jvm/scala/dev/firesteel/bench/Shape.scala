@@ -16,10 +16,13 @@ final class Shape[T](val perPartition: Int, sampleSize: Int, source: () => Itera
   /** Distinct records, far more than any codec's window holds. */
   lazy val sample: Array[T] = source().take(sampleSize).toArray
 
+  /** Where in the sample a partition starts. */
+  def firstOf(partition: Int): Int = partition * 7919 % sample.length + 1
+
   /** Replays the sample, so that the time measured is the cache's and not the generator's. */
   def partition(index: Int): Iterator[T] = new Iterator[T] {
     private[this] val records = sample.asInstanceOf[Array[AnyRef]]
-    private[this] var at = index * 7919 % records.length
+    private[this] var at = firstOf(index) - 1
     private[this] var left = perPartition
 
     override def hasNext: Boolean = left > 0
