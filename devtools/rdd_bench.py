@@ -20,6 +20,12 @@ COLUMNS = {
     "Re-scan, no LZ4": (2, "scan"),
     "Re-scan, objects": (2, "objects"),
 }
+LIMITS = {
+    "Firesteel / objects": (0, "stored", "objects"),
+    "Ideal / objects": (0, "ideal", "objects"),
+    "Firesteel / ideal": (0, "stored", "ideal"),
+    "Kryo / ideal": (1, "stored", "ideal"),
+}
 
 
 def rdd(spark: Spark, only: Sequence[str]) -> None:
@@ -28,17 +34,23 @@ def rdd(spark: Spark, only: Sequence[str]) -> None:
 
 
 def limit(spark: Spark, only: Sequence[str]) -> None:
-    conf = {**off_heap("4g"), **FIRESTEEL}
-    pairs = [("firesteel", "objects"), ("ideal", "objects"), ("firesteel", "ideal")]
-    ratios = {}
-    for shape in only or SHAPES:
-        job = spark.scala_job("LimitBench", shape)
-        runs = [spark.measure(conf, job, tpch_env()) for _ in range(3)]
-        print(shape, *runs, sep="\n  ", flush=True)
-        ratios[shape] = [median(run[one] / run[other] for run in runs) for one, other in pairs]
+    ratios = {shape: _limits(spark, shape) for shape in only or SHAPES}
     ratios["geometric mean"] = [geometric_mean(column) for column in zip(*ratios.values())]
     rows = [[name, *(f"{ratio:.2f}" for ratio in row)] for name, row in ratios.items()]
-    print_table(["Shape", *(f"{one} / {other}" for one, other in pairs)], rows)
+    print_table(["Shape", *LIMITS], rows)
+
+
+def _limits(spark: Spark, shape: str) -> list[float]:
+    job = spark.scala_job("LimitBench", shape)
+    runs = [
+        [spark.measure({**off_heap("4g"), **conf}, job, tpch_env()) for conf in ENGINES[:2]]
+        for _ in range(3)
+    ]
+    print(shape, *runs, sep="\n  ", flush=True)
+    return [
+        median(run[engine][one] / run[engine][other] for run in runs)
+        for engine, one, other in LIMITS.values()
+    ]
 
 
 def _measure(spark: Spark, shape: str, conf: dict[str, str]) -> dict[str, Any]:

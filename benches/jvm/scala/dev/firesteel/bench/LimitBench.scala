@@ -5,7 +5,7 @@ import scala.collection.AbstractIterator
 import org.apache.spark.storage.StorageLevel
 import org.apache.spark.{InterruptibleIterator, SparkContext, TaskContext}
 
-/** Re-scans one shape in turn from Firesteel, from objects on the heap, and from its ideal reader. */
+/** Re-scans one shape in turn from `OFF_HEAP`, from objects on the heap, and from its ideal reader. */
 object LimitBench {
   private val Partitions = 8
   private final val RunRecords = 256
@@ -29,7 +29,7 @@ object LimitBench {
       require(RddBench.scan(records, name) == expected, "the answer changed")
     })
     require(spark.getRDDStorageInfo.forall(_.numCachedPartitions == Partitions), "the objects do not fit")
-    Measure.report(Seq("firesteel", "objects", "ideal").zip(times): _*)
+    Measure.report(Seq("stored", "objects", "ideal").zip(times): _*)
     spark.stop()
   }
 
