@@ -29,7 +29,8 @@ private[serializer] object DetachedArrays {
     val head = frames.head
     val (kind, length) = (ArrayKind.all(head.count()), head.count())
     val group = groupFor(kind)
-    val array = kind.create(length)
+    // The whole array waits until a second piece repeats its length, so that one damaged frame cannot fill the heap.
+    var array = kind.create(math.min(length, PieceBytes / kind.elementBytes))
     var filled = 0
     while (filled < length) {
       val follows =
@@ -38,6 +39,11 @@ private[serializer] object DetachedArrays {
       if (!follows || head.count() != filled) throw Frame.damaged("a piece of a large array is missing")
       val count = head.count()
       if (count == 0) throw Frame.damaged("a piece of a large array is empty")
+      if (filled > 0 && kind.lengthOf(array) < length) {
+        val first = array
+        array = kind.create(length)
+        System.arraycopy(first, 0, array, 0, filled)
+      }
       group.decode(frames.batch)
       kind.take(group.columns(0), array, filled, count)
       filled += count

@@ -1,6 +1,6 @@
 package dev.firesteel.serializer
 
-import java.io.{ByteArrayInputStream, EOFException, IOException}
+import java.io.{ByteArrayInputStream, ByteArrayOutputStream, EOFException, IOException}
 
 import scala.concurrent.ExecutionContext.Implicits.global
 import scala.concurrent.duration._
@@ -8,6 +8,10 @@ import scala.concurrent.{Await, Future}
 import scala.util.Random
 
 import dev.firesteel.Seeds
+import dev.firesteel.conf.Compression
+import dev.firesteel.ffi.{DoubleColumn, FlatColumnGroup}
+import dev.firesteel.format.{Frame, FrameKind, FrameWriter}
+import dev.firesteel.serializer.core.ArrayKind
 
 /** Reads mutated streams. `./dev fuzz` runs it for minutes. */
 class FuzzSuite extends RoundTrips {
@@ -67,5 +71,19 @@ class FuzzSuite extends RoundTrips {
       }
     }
     assert(refused > 0)
+  }
+
+  test("one frame cannot ask for an array larger than the heap") {
+    val doubles = ArrayKind.all.find(_.element == classOf[Double]).get
+    for (lengths <- Seq(Seq(Int.MaxValue - 64), Seq(Int.MaxValue - 64, 1 << 20))) {
+      val (out, column) = (new ByteArrayOutputStream, new DoubleColumn)
+      val (frames, group) = (new FrameWriter(out), new FlatColumnGroup(Array(column)))
+      for ((length, offset) <- lengths.zipWithIndex) {
+        column.add(1)
+        Seq(doubles.id, length, offset, 1).foreach(frames.head.count)
+        group.encode(Compression.Auto)(frames.emit(FrameKind.ArrayPiece, Frame.Continues, _))
+      }
+      assert(attempt(out.toByteArray, StreamPurpose.Stream).isEmpty)
+    }
   }
 }
