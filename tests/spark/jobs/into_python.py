@@ -124,6 +124,23 @@ assert [len(batch.column(0).values) for batch in pairs._collect_as_arrow()] == [
 spark.conf.set(ROWS, 10000)
 
 
+def sizes_without_limit(is_on):
+    """Spark 3 gives an empty partition one empty batch."""
+    spark.conf.set("spark.firesteel.arrow", is_on)
+    sizes = pairs.where("pair[0] > 99").mapInArrow(
+        lambda batches: [pa.record_batch([[str([*map(len, batches)])]], ["text"])], "text string"
+    )
+    assert ("ArrowBatches" in plan_of(sizes)) == is_on
+    spark.conf.set(ROWS, 0)
+    try:
+        return sizes.collect()
+    finally:
+        spark.conf.set(ROWS, 10000)
+
+
+assert sizes_without_limit(False) == sizes_without_limit(True)
+
+
 class Money:
     def __init__(self, amount):
         self.amount = amount

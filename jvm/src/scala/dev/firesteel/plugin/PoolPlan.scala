@@ -5,9 +5,10 @@ import org.apache.spark.network.util.JavaUtils
 import org.apache.spark.{SPARK_VERSION, SparkConf}
 
 /** The size of each executor's native pool, and the reason for it. See docs/memory.md. */
-private[firesteel] final case class PoolPlan(bytes: Long, origin: String) {
+private[firesteel] final case class PoolPlan(bytes: Long, origin: String, lacksRoom: Boolean = false) {
   override def toString: String =
     if (bytes > 0) s"a native pool of ${PoolPlan.sizeOf(bytes)} for each executor ($origin)"
+    else if (lacksRoom) s"no native pool ($origin), so blocks stay on the heap. Lower the heap to make room for one"
     else s"no native pool ($origin), so blocks stay on the heap. Set ${Settings.Memory.key} to move them off it"
 }
 
@@ -46,7 +47,7 @@ private[firesteel] object PoolPlan {
     val planned = conf.getSizeAsBytes(SizeKey, "0")
     val isDefault =
       !conf.getBoolean(EnabledKey, false) && Settings.Memory(conf).isEmpty && planned == likeHeap(conf).bytes
-    val fitted = withinHost(conf, (host.memoryBytes - WorkerBytes) / executorsOnHost(conf, host))
+    lazy val fitted = withinHost(conf, (host.memoryBytes - WorkerBytes) / executorsOnHost(conf, host))
     if (isDefault && fitted.bytes < planned) Some(fitted) else None
   }
 
@@ -83,7 +84,7 @@ private[firesteel] object PoolPlan {
     if (spare >= usual.bytes) usual
     // A much smaller pool would cache less than the heap does.
     else if (spare >= usual.bytes / 2) PoolPlan(spare, s"all that is spare, since $room")
-    else PoolPlan(0, room)
+    else PoolPlan(0, room, lacksRoom = true)
   }
 
   private def sizeOf(bytes: Long): String = if (bytes < MiB) s"${(bytes + 1023) >> 10} KiB" else s"${bytes / MiB} MiB"

@@ -18,7 +18,7 @@ import org.apache.spark.sql.internal.SQLConf
 @Private final class SqlExtensions extends (SparkSessionExtensions => Unit) {
   override def apply(extensions: SparkSessionExtensions): Unit = {
     Installation.checked(SqlInternals.check(forLedger = DriverServices.current.nonEmpty))
-    SqlExtensions.guardSettings()
+    SqlExtensions.guardSettings
     extensions.injectColumnar { _ =>
       new ColumnarRule {
         override def preColumnarTransitions: Rule[SparkPlan] =
@@ -40,8 +40,10 @@ import org.apache.spark.sql.internal.SQLConf
 private object SqlExtensions {
 
   /** Has `SET` refuse a bad value. Once set, it would fail the planning of every statement, even the one that resets it. */
-  def guardSettings(): Unit = synchronized {
-    for (setting <- Settings.ofSessions if !new SQLConf().isModifiable(setting.key))
+  lazy val guardSettings: Unit = {
+    // Another class loader's copy of this object may have been here before.
+    val known = new SQLConf
+    for (setting <- Settings.ofSessions if !known.isModifiable(setting.key))
       SQLConf.buildConf(setting.key).internal().stringConf.transform { text => setting.read(text); text }.createOptional
   }
 

@@ -14,6 +14,10 @@ final class SparkArrow {
     new ArrowBatchStreamWriter(columns, out, zone, true, hasLargeText);
   }
 
+  /** A partition with no row has no batch. */
+  static void writeEmptyPartition(
+      StructType columns, String zone, boolean hasLargeText, int rowsOnDriver, OutputStream out) {}
+
   static boolean collectsLargeText(SQLConf conf) {
     return conf.arrowUseLargeVarTypes();
   }

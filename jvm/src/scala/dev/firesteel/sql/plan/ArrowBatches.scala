@@ -45,6 +45,12 @@ private[firesteel] object ArrowBatches extends SparkStrategy {
     case _ => Nil
   }
 
+  private[plan] def bytesOf(write: ByteArrayOutputStream => Unit): Array[Byte] = {
+    val out = new ByteArrayOutputStream
+    write(out)
+    out.toByteArray
+  }
+
   private[plan] def pieceBytes(shape: ArrowShape): Int = math.max(BytesAtATime / shape.maxRows, LeastPieceBytes)
 }
 
@@ -84,15 +90,14 @@ private[firesteel] final case class ArrowBatchesExec(
   /** Spark's operator above reads Arrow's settings only now, or in its tasks, and so the batches must follow suit. */
   override protected def doExecute(): RDD[InternalRow] = {
     val (rowsOnDriver, hasLargeText) = (conf.arrowMaxRecordsPerBatch, conf.arrowUseLargeVarTypes)
-    val schema = {
-      val out = new ByteArrayOutputStream
-      SparkArrow.writeSchema(columns.getOrElse(child.schema), conf.sessionLocalTimeZone, hasLargeText, out)
-      out.toByteArray
-    }
+    val (fields, zone) = (columns.getOrElse(child.schema), conf.sessionLocalTimeZone)
+    val schema = ArrowBatches.bytesOf(SparkArrow.writeSchema(fields, zone, hasLargeText, _))
+    val ifEmpty = ArrowBatches.bytesOf(SparkArrow.writeEmptyPartition(fields, zone, hasLargeText, rowsOnDriver, _))
     val stream = (reader: CachedBatchReader) => {
       val shape = new ArrowShape(SparkArrow.rowsForWorker(rowsOnDriver), SparkArrow.bytesForWorker(), hasLargeText)
       val pieces = reader.arrow(shape).flatMap(_.pieces(ArrowBatches.pieceBytes(shape)))
-      (Iterator.single(schema) ++ pieces).map(InternalRow(_))
+      def batches = if (pieces.hasNext) pieces else Iterator.single(ifEmpty)
+      (Iterator.single(schema) ++ batches).map(InternalRow(_))
     }
     child match {
       case scan: NativeScanExec => scan.execute(stream)
