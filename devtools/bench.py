@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from devtools.dataframe_bench import arrow, frames
+from devtools.everyday_bench import everyday
 from devtools.file_bench import files
 from devtools.job_bench import kmeans, overhead
 from devtools.monitoring_bench import monitoring
@@ -33,6 +34,7 @@ SUITES: dict[str, Suite] = {
     "frames": frames,
     "arrow": arrow,
     "queries": queries,
+    "everyday": everyday,
     "files": files,
     "kmeans": kmeans,
     "overhead": overhead,

@@ -18,6 +18,7 @@ from devtools.tables import print_table
 from devtools.toolchain import BUILD, ROOT, cached, python_tool, tpch
 
 WORKLOADS = BUILD / "workloads.json"
+TWO_PARTITIONS = {"spark.sql.shuffle.partitions": "2"}
 Figures = dict[str, Any]
 
 
@@ -51,37 +52,44 @@ def write_workloads(tables: Sequence[str]) -> None:
     WORKLOADS.write_text(json.dumps(workloads))
 
 
-def _on_spark(engines: Mapping[str, Mapping[str, str]]) -> dict[str, list[Figures]]:
+def on_spark(
+    engines: Mapping[str, Mapping[str, str]], settings: Mapping[str, str] | None = None
+) -> dict[str, list[Figures]]:
+    """Runs the workloads that were written last. The first engine's answers must be the second's."""
     job = SPARK_4.scala_job("QueryBench", str(WORKLOADS))
+    shared = {**QUIET, "spark.driver.memory": "6g", **(settings or {})}
     results = {
-        name: SPARK_4.measure({**QUIET, "spark.driver.memory": "6g", **conf}, job)["workloads"]
-        for name, conf in engines.items()
+        name: SPARK_4.measure({**shared, **conf}, job)["workloads"] for name, conf in engines.items()
     }
-    answers = {name: [part["answers"] for part in parts] for name, parts in results.items()}
-    if len(set(map(str, answers.values()))) > 1:
-        raise SystemExit(f"The answers differ: {answers}")
+    ours, stock = ([part["answers"] for part in parts] for parts in list(results.values())[:2])
+    if ours != stock:
+        raise SystemExit(f"The answers differ: {ours} and {stock}")
     return results
+
+
+def on_duckdb() -> list[Figures]:
+    script = ROOT / "benches" / "python" / "duckdb_queries.py"
+    output = subprocess.check_output([python_tool("python", "bench"), script, WORKLOADS])
+    workloads: list[Figures] = json.loads(output)["workloads"]
+    return workloads
+
+
+def comet() -> dict[str, str]:
+    """The settings for Comet with its own cache."""
+    library = next(library for library in LIBRARIES if library.name == "comet")
+    return {
+        **library.conf,
+        **off_heap("4g"),
+        "spark.driver.extraClassPath": str(library.jars(SPARK_4)[0]),
+        "spark.comet.exec.inMemoryCache.enabled": "true",
+    }
 
 
 def _compare_kinds(tables: Sequence[str]) -> None:
     write_workloads(tables)
-    comet = next(library for library in LIBRARIES if library.name == "comet")
-    results = _on_spark(
-        {
-            "Firesteel": FIRESTEEL,
-            "Default": {},
-            "Uncompressed": {"spark.sql.inMemoryColumnarStorage.compressed": "false"},
-            "Comet": {
-                **comet.conf,
-                **off_heap("4g"),
-                "spark.driver.extraClassPath": str(comet.jars(SPARK_4)[0]),
-                "spark.comet.exec.inMemoryCache.enabled": "true",
-            },
-        }
-    )
-    script = ROOT / "benches" / "python" / "duckdb_queries.py"
-    duckdb = subprocess.check_output([python_tool("python", "bench"), script, WORKLOADS])
-    results["DuckDB"] = json.loads(duckdb)["workloads"]
+    uncompressed = {"spark.sql.inMemoryColumnarStorage.compressed": "false"}
+    engines = {"Firesteel": FIRESTEEL, "Default": {}, "Uncompressed": uncompressed, "Comet": comet()}
+    results = {**on_spark(engines, TWO_PARTITIONS), "DuckDB": on_duckdb()}
     summaries = [
         _print_kinds(table, {name: parts[place] for name, parts in results.items()})
         for place, table in enumerate(tables)
@@ -117,7 +125,7 @@ def _compare_tpch() -> None:
     workload = {"tables": tables, "queries": texts, "warmUps": 1, "rounds": 3}
     WORKLOADS.write_text(json.dumps([workload]))
     ours, stock = (
-        parts[0]["seconds"] for parts in _on_spark({"Firesteel": FIRESTEEL, "Default": {}}).values()
+        parts[0]["seconds"] for parts in on_spark({"Firesteel": FIRESTEEL, "Default": {}}, TWO_PARTITIONS).values()
     )
     gains = [peer / own for peer, own in zip(stock, ours)]
     rows = [

@@ -15,6 +15,8 @@ pub enum Error {
     /// The caller broke a contract: a fault in Firesteel, not in the data.
     #[error("internal error: {0}")]
     Misuse(&'static str),
+    #[error("internal error: a scan's program is malformed: {0}")]
+    Program(String),
     #[error(transparent)]
     Io(#[from] io::Error),
 }

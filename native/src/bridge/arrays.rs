@@ -42,7 +42,7 @@ impl<'l> Arrays<'_, 'l> {
         Ok(self.env.cast_local::<JPrimitiveArray<'l, T>>(array)?)
     }
 
-    fn read<'b, T: Element>(&mut self, slot: usize, into: &'b mut [T]) -> Outcome<&'b [T]>
+    pub fn read<'b, T: Element>(&mut self, slot: usize, into: &'b mut [T]) -> Outcome<&'b [T]>
     where
         JPrimitiveArray<'l, T>: Reference<Kind<'l> = JPrimitiveArray<'l, T>>,
     {

@@ -24,7 +24,7 @@ impl Failure {
     fn exception_class(&self) -> &'static str {
         match self {
             Self::Native(Error::Corrupt(_)) => "java/io/StreamCorruptedException",
-            Self::Native(Error::Misuse(_)) | Self::Jni(_) | Self::Panic(_) => {
+            Self::Native(Error::Misuse(_) | Error::Program(_)) | Self::Jni(_) | Self::Panic(_) => {
                 "java/lang/IllegalStateException"
             }
             Self::Native(_) => "java/io/IOException",

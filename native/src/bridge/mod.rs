@@ -23,6 +23,7 @@ mod arrays;
 mod bulk;
 mod codec;
 mod guard;
+mod host;
 mod policy;
 mod scan;
 mod self_test;
@@ -35,7 +36,7 @@ use jni::sys::jint;
 use crate::codec::Scratch;
 
 /// Raised with every change to an export's signature or meaning. `Native.ABI_VERSION` must match.
-const ABI_VERSION: jint = 6;
+const ABI_VERSION: jint = 7;
 
 export! { fn abiVersion(_) -> jint { Ok(ABI_VERSION) } }
 

@@ -1,39 +1,31 @@
 use std::sync::{Arc, LazyLock};
 
 use bytemuck::{cast_slice, cast_slice_mut};
-use jni::objects::{JByteArray, JIntArray, JLongArray, JObjectArray};
+use jni::objects::{JByteArray, JIntArray, JLongArray, JObject, JObjectArray};
 use jni::sys::{jboolean, jint, jlong};
 use parking_lot::Mutex;
 
 use super::arrays::{Arrays, INDEX, SLOTS, read_ints};
 use super::guard::{Outcome, unsigned};
+use super::host::JvmHost;
 use super::store::leased;
 use crate::codec::prepare;
-use crate::scan::{Joined, Part, Place, Scan, Source, Verdict};
+use crate::scan::{Joined, Part, Place, Progress, Scan, Source};
 use crate::store::{Handle, Handles};
 
-/// Only a scan's own reader takes its lock, so it may be held while arrays are copied.
+/// Only a scan's own reader takes its lock, so it may be held while the JVM is called.
 pub static SCANS: LazyLock<Handles<Arc<Mutex<Scan>>>> = LazyLock::new(Handles::new);
 
 fn with<T>(scan: jlong, act: impl FnOnce(&mut Scan) -> Outcome<T>) -> Outcome<T> {
     act(&mut SCANS.get(scan as Handle)?.lock())
 }
 
-fn advance(scan: jlong, source: Source, rows: jint, decoded_bytes: jlong) -> Outcome<jint> {
-    let decoded_bytes = decoded_bytes.max(0) as usize;
-    with(scan, |scan| {
-        Ok(match scan.advance(source, unsigned(rows)?, decoded_bytes)? {
-            Verdict::Passed(rows) => rows as jint,
-            Verdict::Skipped => -1,
-            Verdict::Unusual => -2,
-        })
-    })
+fn feed(scan: jlong, source: Source, rows: jint, decoded_bytes: jlong) -> Outcome<jboolean> {
+    with(scan, |scan| Ok(scan.feed(source, unsigned(rows)?, decoded_bytes.max(0) as usize)?))
 }
 
-export! { fn openScan(env, program: JLongArray<'l>, text: JByteArray<'l>) -> jlong {
-    let mut words = vec![0; program.len(env)?];
-    program.get_region(env, 0, &mut words)?;
-    let scan = Scan::new(&words, &env.convert_byte_array(&text)?)?;
+export! { fn openScan(env, program: JByteArray<'l>) -> jlong {
+    let scan = Scan::new(&env.convert_byte_array(&program)?)?;
     Ok(SCANS.insert(Arc::new(Mutex::new(scan)))? as jlong)
 } }
 
@@ -44,23 +36,23 @@ export! { fn closeScan(_, scan: jlong) -> () {
 
 export! { fn scanBytes(
     env, scan: jlong, source: JByteArray<'l>, from: jint, length: jint, rows: jint, decoded_bytes: jlong,
-) -> jint {
+) -> jboolean {
     let mut bytes = Vec::new();
     source.get_region(env, from, cast_slice_mut::<u8, i8>(prepare(&mut bytes, unsigned(length)?)?))?;
-    advance(scan, Source::Bytes(bytes), rows, decoded_bytes)
+    feed(scan, Source::Bytes(bytes), rows, decoded_bytes)
 } }
 
 export! { fn scanBlock(
     _, scan: jlong, store: jlong, lease: jlong, offset: jlong, length: jint, rows: jint, decoded_bytes: jlong,
-) -> jint {
+) -> jboolean {
     let source = Source::Block { block: leased(store, lease)?, offset: unsigned(offset)?, length: unsigned(length)? };
-    advance(scan, source, rows, decoded_bytes)
+    feed(scan, source, rows, decoded_bytes)
 } }
 
 export! { fn scanJoined(
     env, scan: jlong, parts: JLongArray<'l>, constants: JByteArray<'l>, fields: JIntArray<'l>, rows: jint,
     decoded_bytes: jlong,
-) -> jint {
+) -> jboolean {
     let mut words = vec![0; parts.len(env)?];
     parts.get_region(env, 0, &mut words)?;
     let mut joined = Joined { parts: Vec::new(), fields: Vec::new() };
@@ -75,13 +67,28 @@ export! { fn scanJoined(
         let (part, ordinal) = (unsigned(part)?, unsigned(ordinal)?);
         joined.fields.push(Place { part, ordinal, first: unsigned(first)?, width: unsigned(width)? });
     }
-    advance(scan, Source::Joined(joined), rows, decoded_bytes)
+    feed(scan, Source::Joined(joined), rows, decoded_bytes)
 } }
 
-export! { fn scanSelect(env, scan: jlong, marks: JByteArray<'l>) -> () {
-    let marks = env.convert_byte_array(&marks)?;
-    with(scan, |scan| Ok(scan.select(&marks)?))
+export! { fn scanFinish(_, scan: jlong) -> () {
+    with(scan, |scan| {
+        scan.finish();
+        Ok(())
+    })
 } }
+
+export! { fn scanAdvance(env, scan: jlong, host: JObject<'l>, exchange: JObjectArray<'l>) -> jint {
+    let mut host = JvmHost { arrays: Arrays { env, table: &exchange }, host: &host };
+    with(scan, |scan| {
+        Ok(match scan.advance(&mut host)? {
+            Progress::Rows(rows) => rows as jint,
+            Progress::Drained => 0,
+            Progress::Failed => -1,
+        })
+    })
+} }
+
+export! { fn scanDropped(_, scan: jlong) -> jlong { with(scan, |scan| Ok(scan.take_dropped() as jlong)) } }
 
 export! { fn scanColumns(env, scan: jlong, layout: JIntArray<'l>, table: JObjectArray<'l>) -> () {
     let mut slots = read_ints(env, &layout)?;
@@ -130,5 +137,3 @@ export! { fn scanArrowRead(env, scan: jlong, piece: JByteArray<'l>) -> () {
         Ok(())
     })
 } }
-
-export! { fn scanGroupBytes(_, scan: jlong) -> jlong { with(scan, |scan| Ok(scan.group_bytes() as jlong)) } }

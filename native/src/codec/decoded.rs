@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use bytemuck::Pod;
 
-use super::{BatchReader, Column, Strings, floats, ints, kind, prepare, strings};
+use super::{BatchReader, Column, Strings, begin, floats, ints, kind, prepare, strings};
 use crate::error::{Error, Result};
 use crate::format::Cursor;
 
@@ -18,6 +18,7 @@ pub enum Decoded {
 }
 
 /// Byte strings, end to end.
+#[derive(Clone)]
 pub struct Entries {
     pub offsets: Vec<i32>,
     pub data: Vec<u8>,
@@ -33,6 +34,41 @@ impl Entries {
     #[inline(always)]
     pub fn strings(&self) -> Strings<'_> {
         Strings { offsets: &self.offsets, data: &self.data, codes: None }
+    }
+
+    #[inline(always)]
+    #[expect(clippy::len_without_is_empty)]
+    pub fn len(&self) -> usize {
+        self.offsets.len() - 1
+    }
+
+    #[inline(always)]
+    pub fn entry(&self, index: usize) -> &[u8] {
+        self.strings().entry(index)
+    }
+
+    #[inline(always)]
+    pub fn iter(&self) -> impl Iterator<Item = &[u8]> {
+        self.offsets.windows(2).map(|ends| &self.data[ends[0] as usize..ends[1] as usize])
+    }
+
+    /// The memory that it takes.
+    pub fn bytes(&self) -> usize {
+        self.data.capacity() + self.offsets.capacity() * 4
+    }
+
+    /// Drops all entries but these, which are in ascending order.
+    pub fn keep(&mut self, kept: &[u32]) {
+        let (mut offsets, mut end) = (Vec::with_capacity(kept.len() + 1), 0);
+        offsets.push(0);
+        for &index in kept {
+            let bytes = self.offsets[index as usize] as usize..self.offsets[index as usize + 1] as usize;
+            self.data.copy_within(bytes.clone(), end);
+            end += bytes.len();
+            offsets.push(end as i32);
+        }
+        self.data.truncate(end);
+        self.offsets = offsets;
     }
 
     pub fn push(&mut self, entry: &[u8]) -> Result<()> {
@@ -93,8 +129,14 @@ impl Decoded {
 
 impl BatchReader<'_> {
     pub fn decoded(&self, index: usize) -> Result<Decoded> {
+        decode_column(self.set.column(index, self.verify)?, self.limit)
+    }
+}
+
+/// From the bytes of one column, which holds at most `limit` values, or bytes of text.
+pub fn decode_column(bytes: &[u8], limit: usize) -> Result<Decoded> {
         let mut inflated = Vec::new();
-        let (kind, count, mut input) = self.begin(index, &mut inflated)?;
+        let (kind, count, mut input) = begin(bytes, limit, &mut inflated)?;
         let decoded = match kind {
             kind::BYTES => Decoded::Bytes(numbers(count, &mut input, ints::decode)?),
             kind::INTS => Decoded::Ints(numbers(count, &mut input, ints::decode)?),
@@ -107,7 +149,7 @@ impl BatchReader<'_> {
                 let found = strings::decode(
                     &mut text,
                     count,
-                    self.limit,
+                    limit,
                     &mut offsets,
                     &mut codes,
                     &mut data,
@@ -126,7 +168,6 @@ impl BatchReader<'_> {
         };
         input.end()?;
         Ok(decoded)
-    }
 }
 
 fn numbers<T: Pod>(

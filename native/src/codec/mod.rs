@@ -17,7 +17,7 @@ mod text;
 
 use bytemuck::{Pod, cast_slice_mut};
 pub use column::{Column, MAX_ARRAY, Strings, kind};
-pub use decoded::{Decoded, Entries};
+pub use decoded::{Decoded, Entries, decode_column};
 pub use memo::{Memo, Pause};
 
 use crate::error::{Error, Result, ensure};
@@ -199,7 +199,7 @@ impl<'a> BatchReader<'a> {
         'a: 's,
     {
         let Scratch { words, offsets, codes, text, inflated } = scratch;
-        let (kind, count, mut input) = self.begin(index, inflated)?;
+        let (kind, count, mut input) = begin(self.set.column(index, self.verify)?, self.limit, inflated)?;
         if let Some(bytes) = raw_numbers(kind, count, input.rest())
             && bytes.len() >= min_raw_bytes
         {
@@ -220,26 +220,23 @@ impl<'a> BatchReader<'a> {
         input.end()?;
         Ok(Found::Decoded(column))
     }
+}
 
-    /// A column's kind, its count and its sequence.
-    fn begin<'s>(&self, index: usize, inflated: &'s mut Vec<u8>) -> Result<(u8, usize, Cursor<'s>)>
-    where
-        'a: 's,
-    {
-        let mut bytes = self.set.column(index, self.verify)?;
-        if let [kind::ZSTD, rest @ ..] = bytes {
-            let mut input = Cursor::new(rest);
-            let plain = prepare(inflated, input.count(self.limit.saturating_mul(9))?)?;
-            let written = zstd::bulk::decompress_to_buffer(input.rest(), &mut *plain);
-            ensure(
-                written.is_ok_and(|written| written == plain.len()),
-                "zstd data does not decode",
-            )?;
-            bytes = plain;
-        }
-        let mut input = Cursor::new(bytes);
-        Ok((input.byte()?, input.count(self.limit)?, input))
+/// A column's kind, its count and its sequence.
+fn begin<'s>(
+    mut bytes: &'s [u8],
+    limit: usize,
+    inflated: &'s mut Vec<u8>,
+) -> Result<(u8, usize, Cursor<'s>)> {
+    if let [kind::ZSTD, rest @ ..] = bytes {
+        let mut input = Cursor::new(rest);
+        let plain = prepare(inflated, input.count(limit.saturating_mul(9))?)?;
+        let written = zstd::bulk::decompress_to_buffer(input.rest(), &mut *plain);
+        ensure(written.is_ok_and(|written| written == plain.len()), "zstd data does not decode")?;
+        bytes = plain;
     }
+    let mut input = Cursor::new(bytes);
+    Ok((input.byte()?, input.count(limit)?, input))
 }
 
 fn raw_numbers(kind: u8, count: usize, sequence: &[u8]) -> Option<&[u8]> {

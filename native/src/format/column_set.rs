@@ -84,6 +84,29 @@ impl<'a> ColumnSet<'a> {
         Ok(())
     }
 
+    /// Copies one column out of a set of `length` bytes, and checks it.
+    pub fn fetch_column(
+        length: usize,
+        index: usize,
+        fetch: impl Fn(usize, &mut [u8]) -> Result<()>,
+    ) -> Result<Vec<u8>> {
+        let word = |at: usize| {
+            let mut word = [0; 4];
+            ensure(at + 4 <= length, "a column directory ends early")?;
+            fetch(at, &mut word).map(|()| u32::from_le_bytes(word) as usize)
+        };
+        let count = word(0)?;
+        ensure(index < count, "a column is missing")?;
+        let start = if index == 0 { entry_offset(count) } else { word(entry_offset(index - 1))? };
+        let end = word(entry_offset(index))?;
+        ensure(start < end && end <= length, "a column lies outside its frame")?;
+        let mut column = vec![0; end - start];
+        fetch(start, &mut column)?;
+        let expected = word(entry_offset(index) + 4)?;
+        ensure(crc32c(&column) as usize == expected, "a column fails its checksum")?;
+        Ok(column)
+    }
+
     /// Checks some columns against their checksums, or else all.
     pub fn check(&self, columns: Option<&[usize]>) -> Result<()> {
         let check = |index| self.column(index, true).map(drop);

@@ -2,14 +2,17 @@
 
 use std::sync::Arc;
 
+use hashbrown::HashMap;
+
 use super::layout::{Kind, Layout};
 use super::source::Source;
+use super::values::gather;
 use crate::codec::{Decoded, MAX_ARRAY, kind};
 use crate::error::{Error, Result, ensure};
 
 pub const MISMATCH: &str = "a column does not match its batch";
 
-/// Some of a level's values, in order.
+/// Some of a level's values, in order. A value may be there more than once.
 #[derive(Clone)]
 pub struct Selection {
     pub of: usize,
@@ -26,35 +29,11 @@ impl Selection {
         self.rows.as_ref().map_or(self.of, |rows| rows.len())
     }
 
-    /// Keeps those marked 1.
-    pub fn keep(&mut self, marks: &[u8]) {
-        #[inline(always)]
-        fn kept(rows: impl Iterator<Item = u32>, marks: &[u8], count: usize) -> Vec<u32> {
-            // With no branch: a slot is overwritten until a row passes.
-            let (mut kept, mut next) = (vec![0; count + 1], 0);
-            for (row, &mark) in rows.zip(marks) {
-                kept[next] = row;
-                next += usize::from(mark);
-            }
-            kept.truncate(count);
-            kept
-        }
-        let count = count_marks(marks);
-        if count < self.len() {
-            self.rows = Some(Arc::new(match &self.rows {
-                _ if count == 0 => Vec::new(),
-                Some(rows) => kept(rows.iter().copied(), marks, count),
-                None => kept(0.., marks, count),
-            }));
-        }
+    /// Those at these places in it.
+    pub fn gather(&self, places: Vec<u32>) -> Self {
+        let rows = self.rows.as_ref().map(|rows| gather(rows, &places)).unwrap_or(places);
+        Self { of: self.of, rows: Some(Arc::new(rows)) }
     }
-}
-
-pub fn count_marks(marks: &[u8]) -> usize {
-    marks
-        .chunks(255)
-        .map(|chunk| usize::from(chunk.iter().fold(0u8, |sum, &mark| sum.wrapping_add(mark))))
-        .sum()
 }
 
 pub struct Batch {
@@ -62,49 +41,74 @@ pub struct Batch {
     pub rows: usize,
     /// Every row, item and byte of text counts towards the decoded size, so no column holds more.
     limit: usize,
-    decoded: Vec<Option<Arc<Decoded>>>,
-    /// Where columns are copied from a file, to be checked.
-    pub spare: Vec<u8>,
+    /// By their flat column, as `starts` are.
+    decoded: HashMap<usize, Arc<Decoded>>,
+    starts: HashMap<usize, Arc<Vec<u32>>>,
 }
 
 impl Batch {
-    pub fn new(source: Source, rows: usize, decoded_bytes: usize, spare: Vec<u8>) -> Self {
-        Self { source, rows, limit: decoded_bytes.min(MAX_ARRAY), decoded: Vec::new(), spare }
+    pub fn new(source: Source, rows: usize, decoded_bytes: usize) -> Self {
+        let limit = decoded_bytes.min(MAX_ARRAY);
+        Self { source, rows, limit, decoded: HashMap::new(), starts: HashMap::new() }
+    }
+
+    pub fn empty() -> Self {
+        Self::new(Source::Bytes(Vec::new()), 0, 0)
     }
 
     /// With no regard to the batch's size.
-    pub fn decode(&mut self, index: usize, limit: usize) -> Result<Decoded> {
-        self.source.decode(index, limit, &mut self.spare)
+    pub fn decode(&self, index: usize, limit: usize) -> Result<Decoded> {
+        self.source.decode(index, limit)
     }
 
-    /// The selected values of one of a level's flat columns. Null flags may be empty instead.
+    /// One of the flat columns of a level that has `count` values. Null flags may be empty instead.
+    pub fn whole(&mut self, level: &Layout, part: usize, count: usize) -> Result<Arc<Decoded>> {
+        let index = level.first + part;
+        ensure(count <= self.limit, MISMATCH)?;
+        let whole = match self.decoded.get(&index) {
+            Some(known) => known.clone(),
+            None => Arc::new(self.decode(index, self.limit)?),
+        };
+        self.decoded.insert(index, whole.clone());
+        let (kind, found) = whole.column().kind_and_count();
+        let is_empty_flags = part == 0 && found == 0 && (level.kind != Kind::Nulls || count == 0);
+        let fits = kind == stored_kind(level.kind, part) && (found == count || is_empty_flags);
+        ensure(fits, MISMATCH)?;
+        Ok(whole)
+    }
+
+    /// The selected values of that column.
     pub fn column(
         &mut self,
         level: &Layout,
         part: usize,
         selection: &Selection,
     ) -> Result<Arc<Decoded>> {
-        let index = level.first + part;
-        ensure(selection.of <= self.limit, MISMATCH)?;
-        if self.decoded.len() <= index {
-            self.decoded.resize(index + 1, None);
-        }
-        let whole = match self.decoded[index].clone() {
-            Some(known) => known,
-            None => Arc::new(self.decode(index, self.limit)?),
-        };
-        self.decoded[index] = Some(whole.clone());
-        let (found, count) = whole.column().kind_and_count();
-        let is_empty_flags =
-            part == 0 && count == 0 && (level.kind != Kind::Nulls || selection.of == 0);
-        ensure(
-            found == stored_kind(level.kind, part) && (count == selection.of || is_empty_flags),
-            MISMATCH,
-        )?;
+        let whole = self.whole(level, part, selection.of)?;
         Ok(match &selection.rows {
-            Some(rows) if count > 0 => Arc::new(whole.gather(rows)),
+            Some(rows) if whole.count() > 0 => Arc::new(whole.gather(rows)),
             _ => whole,
         })
+    }
+
+    /// Where the items of each of a level's `count` arrays or maps start, and where the last end.
+    pub fn starts(&mut self, level: &Layout, count: usize) -> Result<Arc<Vec<u32>>> {
+        if let Some(known) = self.starts.get(&level.first) {
+            ensure(known.len() == count + 1, MISMATCH)?;
+            return Ok(known.clone());
+        }
+        let Decoded::Ints(lengths) = &*self.whole(level, 1, count)? else {
+            return Err(Error::Corrupt(MISMATCH));
+        };
+        let mut end = 0;
+        let ends = lengths.iter().map(|&length| {
+            end += length as u32 as usize;
+            end as u32
+        });
+        let starts = Arc::new(std::iter::once(0).chain(ends).collect::<Vec<_>>());
+        ensure(end <= self.limit, "the length of an array or map is out of range")?;
+        self.starts.insert(level.first, starts.clone());
+        Ok(starts)
     }
 
     /// The values of a level's children that belong to its selected ones.
@@ -112,32 +116,24 @@ impl Batch {
         if !level.kind.has_items() {
             return Ok(selection.clone());
         }
-        let Decoded::Ints(lengths) = &*self.column(level, 1, &Selection::all(selection.of))? else {
-            return Err(Error::Corrupt(MISMATCH));
-        };
-        let of = lengths.iter().map(|&length| length as u32 as usize).sum();
-        ensure(of <= self.limit, "the length of an array or map is out of range")?;
-        let rows = selection.rows.as_ref().map(|rows| {
-            let (mut items, mut start, mut passed) = (Vec::new(), 0, 0);
-            for row in rows.iter().map(|&row| row as usize) {
-                start += lengths[passed..row].iter().sum::<i32>() as u32;
-                passed = row;
-                items.extend(start..start + lengths[row] as u32);
-            }
-            Arc::new(items)
-        });
-        Ok(Selection { of, rows })
+        let starts = self.starts(level, selection.of)?;
+        let items_of = |&row: &u32| starts[row as usize]..starts[row as usize + 1];
+        let rows = selection.rows.as_ref();
+        Ok(Selection {
+            of: starts[selection.of] as usize,
+            rows: rows.map(|rows| Arc::new(rows.iter().flat_map(items_of).collect())),
+        })
     }
 }
 
 fn stored_kind(level: Kind, part: usize) -> u8 {
     match level {
         _ if part == 0 => kind::BYTES,
-        Kind::Bytes | Kind::Nulls | Kind::Struct => kind::BYTES,
         Kind::Shorts | Kind::Ints | Kind::WidenedInts | Kind::Array | Kind::Map => kind::INTS,
         Kind::Longs | Kind::Wide => kind::LONGS,
         Kind::Floats => kind::FLOATS,
         Kind::Doubles => kind::DOUBLES,
         Kind::Text => kind::STRINGS,
+        _ => kind::BYTES,
     }
 }

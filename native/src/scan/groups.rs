@@ -1,181 +1,146 @@
-//! Numbers the distinct keys of an aggregate, in the order that they appear.
+//! Numbers the distinct rows of some values, in the order that they first appear.
+//!
+//! Values are equal if their bits are. The planner normalises floats where SQL needs that.
 
 use std::hash::BuildHasher;
 use std::hint::black_box;
-use std::ops::Range;
-use std::sync::Arc;
 
 use hashbrown::DefaultHashBuilder;
 
-use super::interner::Interner;
+use super::direct::DirectIndex;
 use super::layout::Kind;
-use super::slots::{AHEAD, Slots, UNSEEN};
-use super::values::{Data, Text, Values, map, normal, range, zip};
+use super::slots::{PREFETCHED, Slots, UNSEEN};
+use super::table::{Table, Words};
+use super::values::{Values, at, gather};
 use crate::error::Result;
 
-/// Up to this many combinations, a batch's keys index an array, and each is hashed only once.
-const MAX_DIRECT: u64 = 1 << 14;
-
-/// Each key is one word, or two for a wide decimal. One more has a bit for each null.
-#[derive(Default)]
 pub struct Groups {
-    keys: Vec<(Kind, Interner)>,
-    width: usize,
-    /// The words of every group, one group after another.
-    words: Vec<i64>,
+    /// The keys of each group.
+    pub table: Table,
     slots: Slots,
-    /// Takes the place of `slots` if the only key is text: the group of null, then of each string.
+    seed: u64,
+    /// Spares most rows the hashing, while the keys lie close together.
+    direct: DirectIndex,
+    /// Takes the place of both if the only key is text: the group of null, then of each string.
     of_strings: Vec<u32>,
-    hasher: DefaultHashBuilder,
 }
 
 impl Groups {
-    pub fn new(kinds: impl Iterator<Item = Kind>) -> Self {
-        let keys: Vec<_> = kinds.map(|kind| (kind, Interner::default())).collect();
-        let width =
-            1 + keys.iter().map(|(kind, _)| 1 + usize::from(*kind == Kind::Wide)).sum::<usize>();
-        Self { keys, width, ..Self::default() }
+    pub fn new(kinds: &[Kind]) -> Self {
+        let (slots, direct, of_strings) = Default::default();
+        let seed = DefaultHashBuilder::default().hash_one(0);
+        Self { table: Table::new(kinds), slots, seed, direct, of_strings }
     }
 
     pub fn len(&self) -> usize {
-        self.words.len() / self.width
+        self.table.len()
     }
 
     pub fn bytes(&self) -> usize {
-        self.words.capacity() * 8
-            + self.slots.bytes()
-            + self.of_strings.capacity() * 4
-            + self.keys.iter().map(|(_, text)| text.bytes()).sum::<usize>()
+        self.table.bytes() + self.slots.bytes() + self.direct.bytes() + self.of_strings.capacity() * 4
     }
 
     /// The group of each row.
-    pub fn assign(&mut self, keys: &[&Values], count: usize) -> Result<Vec<u32>> {
-        let columns = self.words_of(keys, count)?;
-        if let ([(Kind::Text, text)], [numbers, nulls]) = (&self.keys[..], &columns[..]) {
-            self.of_strings.resize(text.len() + 1, UNSEEN);
-            let rows = numbers.iter().zip(nulls);
-            return Ok(rows.map(|(&number, &null)| self.find_string(number, null)).collect());
+    pub fn assign(&mut self, keys: &[&Values], rows: usize) -> Result<Vec<u32>> {
+        let columns = self.table.encode(keys)?;
+        if let Some(strings) = self.table.only_strings() {
+            return Ok(self.assign_strings(&columns[0], strings, rows));
         }
-        let ranges: Vec<_> = columns.iter().map(|words| range(words, |word| word)).collect();
-        let span = |&(least, most): &(i64, i64)| most.abs_diff(least).saturating_add(1);
-        let combinations = ranges.iter().map(span).fold(1, u64::saturating_mul);
-        if combinations > MAX_DIRECT.min(count as u64 * 4) {
-            let mut hashes = vec![self.hasher.hash_one(0); count];
-            columns.iter().for_each(|words| hashes = zip(&hashes, words, mix));
-            let mut groups = Vec::with_capacity(count);
-            for hashes in hashes.chunks(AHEAD) {
-                self.read_ahead(hashes);
-                let rows = hashes.iter().zip(groups.len()..);
-                groups.extend(rows.map(|(&hash, row)| self.find(hash as u32, &columns, row)));
-            }
-            return Ok(groups);
+        let Some(places) = self.direct.places(&columns, rows) else {
+            return Ok(self.assign_hashed(&columns, rows));
+        };
+        let mut groups = gather(&self.direct.groups, &places);
+        if groups.iter().fold(false, |any, &group| any | (group == UNSEEN)) {
+            self.assign_unseen(&columns, &places);
+            groups = gather(&self.direct.groups, &places);
         }
-        let mut places = vec![0u32; count];
-        for (words, range) in columns.iter().zip(&ranges).filter(|(_, range)| range.0 < range.1) {
-            let (least, size) = (range.0, span(range) as u32);
-            places =
-                zip(&places, words, |place, word| place * size + word.wrapping_sub(least) as u32);
-        }
-        let (mut groups, seed) = (vec![UNSEEN; combinations as usize], self.hasher.hash_one(0));
-        for (row, place) in places.iter_mut().enumerate() {
-            let group = &mut groups[*place as usize];
+        Ok(groups)
+    }
+
+    /// Fills the places of the direct index that these rows are the first to have.
+    fn assign_unseen(&mut self, columns: &[Words], places: &[u32]) {
+        let mut firsts = Vec::new();
+        for (row, &place) in places.iter().enumerate() {
+            let group = &mut self.direct.groups[place as usize];
             if *group == UNSEEN {
-                let hash = columns.iter().fold(seed, |hash, words| mix(hash, words[row]));
-                *group = self.find(hash as u32, &columns, row);
+                *group = 0;
+                firsts.push(row);
             }
-            *place = *group;
         }
-        Ok(places)
+        let of_firsts = |flags: &[u8]| firsts.iter().map(|&row| at(flags, row)).collect();
+        let nulls: Vec<Vec<u8>> = (columns.iter())
+            .map(|column| if column.nulls.is_empty() { Vec::new() } else { of_firsts(column.nulls) })
+            .collect();
+        let columns: Vec<_> = (columns.iter().zip(&nulls))
+            .map(|(column, nulls)| Words {
+                words: firsts.iter().map(|&row| at(&column.words, row)).collect(),
+                nulls,
+            })
+            .collect();
+        for (row, group) in firsts.iter().zip(self.assign_hashed(&columns, firsts.len())) {
+            self.direct.groups[places[*row] as usize] = group;
+        }
     }
 
-    /// Touches each row's slot and key in a loop with no branch to mispredict, so that the cache misses overlap.
-    fn read_ahead(&self, hashes: &[u64]) {
-        let key_of = |&hash: &u64| self.words.get(self.slots.guess(hash as u32) * self.width);
-        black_box(hashes.iter().filter_map(key_of).fold(0, |all, word| all ^ word));
+    fn assign_strings(&mut self, key: &Words, strings: usize, rows: usize) -> Vec<u32> {
+        self.of_strings.resize(strings + 1, UNSEEN);
+        let (of_strings, words) = (&mut self.of_strings[..], &mut self.table.words);
+        let mut group_of = |number: i64, is_null: bool| {
+            let group = &mut of_strings[if is_null { 0 } else { number as usize + 1 }];
+            if *group == UNSEEN {
+                *group = (words.len() / 2) as u32;
+                words.extend(if is_null { [0, 1] } else { [number, 0] });
+            }
+            *group
+        };
+        match (&key.words[..], key.nulls) {
+            (&[number], nulls) => vec![group_of(number, nulls.contains(&1)); rows],
+            (numbers, []) => numbers.iter().map(|&number| group_of(number, false)).collect(),
+            (numbers, nulls) => {
+                numbers.iter().zip(nulls).map(|(&number, &flag)| group_of(number, flag != 0)).collect()
+            }
+        }
+    }
+
+    fn assign_hashed(&mut self, columns: &[Words], rows: usize) -> Vec<u32> {
+        let rows = self.table.rows_of(columns, rows);
+        // With a constant width, keys are hashed and compared with no loop.
+        match self.table.width {
+            2 => self.look_up(&rows, 2),
+            3 => self.look_up(&rows, 3),
+            4 => self.look_up(&rows, 4),
+            width => self.look_up(&rows, width),
+        }
     }
 
     #[inline(always)]
-    fn find(&mut self, hash: u32, columns: &[Vec<i64>], row: usize) -> u32 {
-        let (group, is_new) = self.slots.number(hash, |group| {
-            let words = &self.words[group * self.width..];
-            columns.iter().zip(words).all(|(key, &word)| key[row] == word)
-        });
-        if is_new {
-            self.words.extend(columns.iter().map(|key| key[row]));
-        }
-        group
-    }
-
-    #[inline(always)]
-    fn find_string(&mut self, number: i64, null: i64) -> u32 {
-        let group = &mut self.of_strings[(number + 1 - null) as usize];
-        if *group == UNSEEN {
-            *group = (self.words.len() / self.width) as u32;
-            self.words.extend([number, null]);
-        }
-        *group
-    }
-
-    fn words_of(&mut self, keys: &[&Values], count: usize) -> Result<Vec<Vec<i64>>> {
-        let (mut columns, mut nulls) = (Vec::new(), vec![0i64; count]);
-        for (bit, ((kind, interner), key)) in self.keys.iter_mut().zip(keys).enumerate() {
-            let first = columns.len();
-            match (*kind, &key.data) {
-                (Kind::Wide, data) => {
-                    let values = data.wide()?;
-                    columns.extend([
-                        map(&values, |value| value as i64),
-                        map(&values, |value| (value >> 64) as i64),
-                    ]);
-                }
-                (_, Data::Float(values)) => {
-                    columns.push(map(values, |value| normal(value).to_bits() as i64))
-                }
-                (_, Data::Text(text)) => columns.push(interner.number(text)?),
-                (_, data) => columns.push(data.exact()?.to_vec()),
+    fn look_up(&mut self, rows: &[i64], width: usize) -> Vec<u32> {
+        let (mut groups, mut hashes) = (Vec::with_capacity(rows.len() / width), [0; PREFETCHED]);
+        let words = &mut self.table.words;
+        for some in rows.chunks(PREFETCHED * width) {
+            let hashes = &mut hashes[..some.len() / width];
+            for (hash, row) in hashes.iter_mut().zip(some.chunks_exact(width)) {
+                *hash = row.iter().fold(self.seed, |hash, &word| mix(hash, word)) as u32;
             }
-            if !key.flags.is_empty() {
-                nulls = zip(&nulls, &key.flags, |nulls, flag| nulls | i64::from(flag) << bit);
-                for words in &mut columns[first..] {
-                    *words = zip(words, &key.flags, |word, flag| if flag == 0 { word } else { 0 });
+            // This loop has no branch to mispredict, so the cache misses of its rows overlap.
+            let key_of = |&hash: &u32| words.get(self.slots.guess(hash) * width);
+            black_box(hashes.iter().filter_map(key_of).fold(0, |all, word| all ^ word));
+            for (&hash, row) in hashes.iter().zip(some.chunks_exact(width)) {
+                let (group, is_new) = self.slots.number(hash, |group| {
+                    words[group * width..][..width].iter().zip(row).all(|(a, b)| a == b)
+                });
+                if is_new {
+                    words.extend_from_slice(row);
                 }
+                groups.push(group);
             }
         }
-        columns.push(nulls);
-        Ok(columns)
-    }
-
-    /// The keys of some groups.
-    pub fn keys(&self, groups: Range<usize>) -> Result<Vec<Values>> {
-        let rows =
-            self.words[groups.start * self.width..groups.end * self.width].chunks_exact(self.width);
-        let column = |at: usize| rows.clone().map(|words| words[at]).collect::<Vec<_>>();
-        let (nulls, mut at, mut keys) = (column(self.width - 1), 0, Vec::new());
-        for (bit, (kind, interner)) in self.keys.iter().enumerate() {
-            let words = column(at);
-            let data = match kind {
-                Kind::Wide => Data::Wide(zip(&words, &column(at + 1), |low, high| {
-                    i128::from(high) << 64 | i128::from(low as u64)
-                })),
-                Kind::Floats | Kind::Doubles => {
-                    Data::Float(map(&words, |word| f64::from_bits(word as u64)))
-                }
-                Kind::Text => {
-                    let entries =
-                        Arc::new(interner.entries.pick(&map(&words, |word| word as i32))?);
-                    Data::Text(Text { entries, codes: (0..words.len() as i32).collect() })
-                }
-                _ => Data::Exact(words),
-            };
-            at += 1 + usize::from(*kind == Kind::Wide);
-            keys.push(Values { data, flags: map(&nulls, |nulls| (nulls >> bit & 1) as u8) });
-        }
-        Ok(keys)
+        groups
     }
 }
 
 #[inline(always)]
-fn mix(hash: u64, word: i64) -> u64 {
+pub fn mix(hash: u64, word: i64) -> u64 {
     let product = u128::from(hash ^ word as u64) * 0x9E37_79B9_7F4A_7C15;
     (product >> 64) as u64 ^ product as u64
 }

@@ -2,19 +2,24 @@
 
 use std::hash::BuildHasher;
 use std::hint::black_box;
+use std::sync::{Arc, Weak};
 
 use hashbrown::DefaultHashBuilder;
 
-use super::slots::{AHEAD, Slots, UNSEEN};
-use super::values::{Text, map};
+use super::slots::{PREFETCHED, Slots, UNSEEN};
+use super::text::Text;
+use super::values::map;
 use crate::codec::Entries;
 use crate::error::Result;
 
 #[derive(Default)]
 pub struct Interner {
-    pub entries: Entries,
+    pub entries: Arc<Entries>,
     slots: Slots,
     hasher: DefaultHashBuilder,
+    /// The dictionary of the last vector, which the next often shares, and its entries' numbers.
+    last_dictionary: Weak<Entries>,
+    numbers: Vec<u32>,
 }
 
 impl Interner {
@@ -23,38 +28,44 @@ impl Interner {
     }
 
     pub fn bytes(&self) -> usize {
-        self.slots.bytes() + self.entries.data.capacity() + self.entries.offsets.capacity() * 4
+        self.slots.bytes() + self.entries.bytes() + self.numbers.capacity() * 4
     }
 
     /// The number of each row. An entry is looked up once, however many rows have it.
     pub fn number(&mut self, text: &Text) -> Result<Vec<i64>> {
-        let strings = text.entries.strings();
-        let mut is_used = vec![false; strings.entries()];
-        text.codes.iter().for_each(|&code| is_used[code as usize] = true);
-        let used: Vec<_> = (0..is_used.len()).filter(|&entry| is_used[entry]).collect();
-        let mut numbers = vec![UNSEEN; is_used.len()];
-        for entries in used.chunks(AHEAD) {
-            let hashes = map(entries, |entry| self.hasher.hash_one(strings.entry(entry)) as u32);
-            self.read_ahead(&hashes);
-            for (&entry, hash) in entries.iter().zip(hashes) {
-                numbers[entry] = self.find(hash, strings.entry(entry))?;
+        const WANTED: u32 = UNSEEN - 1;
+        if self.last_dictionary.as_ptr() != Arc::as_ptr(&text.entries) {
+            self.last_dictionary = Arc::downgrade(&text.entries);
+            self.numbers.clear();
+            self.numbers.resize(text.entries.len(), UNSEEN);
+        }
+        let mut wanted = Vec::new();
+        for &code in &text.codes {
+            let number = &mut self.numbers[code as usize];
+            if *number == UNSEEN {
+                *number = WANTED;
+                wanted.push(code as usize);
             }
         }
-        Ok(map(&text.codes, |code| i64::from(numbers[code as usize])))
+        for some in wanted.chunks(PREFETCHED) {
+            let hashes = map(some, |entry| self.hasher.hash_one(text.entries.entry(entry)) as u32);
+            self.prefetch(&hashes);
+            let known = Arc::make_mut(&mut self.entries);
+            for (&entry, hash) in some.iter().zip(hashes) {
+                let text = text.entries.entry(entry);
+                let (number, is_new) = self.slots.number(hash, |other| known.entry(other) == text);
+                if is_new {
+                    known.push(text)?;
+                }
+                self.numbers[entry] = number;
+            }
+        }
+        Ok(map(&text.codes, |code| i64::from(self.numbers[code as usize])))
     }
 
-    fn read_ahead(&self, hashes: &[u32]) {
-        let Entries { data, offsets } = &self.entries;
+    fn prefetch(&self, hashes: &[u32]) {
+        let Entries { data, offsets } = &*self.entries;
         let first_byte = |&hash: &u32| data.get(*offsets.get(self.slots.guess(hash))? as usize);
         black_box(hashes.iter().filter_map(first_byte).fold(0, |all, byte| all ^ byte));
-    }
-
-    fn find(&mut self, hash: u32, text: &[u8]) -> Result<u32> {
-        let known = self.entries.strings();
-        let (number, is_new) = self.slots.number(hash, |number| known.entry(number) == text);
-        if is_new {
-            self.entries.push(text)?;
-        }
-        Ok(number)
     }
 }

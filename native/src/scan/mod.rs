@@ -1,229 +1,288 @@
-//! Reads the batches of a cached DataFrame: skips, filters, gathers and aggregates them.
+//! Runs the first steps of a query on the batches of a cached DataFrame. See docs/queries.md.
 //!
-//! A scan raises no SQL error. Where Spark might, or might give another value, it calls the batch
-//! unusual and leaves it to Spark. See docs/queries.md.
+//! A scan raises no SQL error and never guesses. Where it has no kernel, or Spark might fail or
+//! give another value, it asks Spark's own code.
 
-mod accumulators;
-mod aggregation;
+mod aggregate;
 mod arrow;
+mod ask;
 mod batch;
-mod dates;
-mod evaluator;
+mod check;
+mod chunk;
+mod column;
+mod direct;
+mod functions;
 mod groups;
 mod interner;
 mod layout;
-mod like;
-mod logic;
-mod node;
-mod numbers;
+mod pipeline;
 mod program;
 mod rows;
-mod sets;
 mod skipping;
 mod slots;
 mod source;
 mod statistics;
+mod table;
 mod text;
 mod top;
+mod unpack;
 mod values;
 mod vector;
 
+use std::mem::take;
 use std::sync::Arc;
 
-use aggregation::Aggregation;
+use aggregate::Aggregation;
 pub use arrow::Batcher;
-use batch::{Batch, Selection, count_marks};
-use evaluator::Evaluator;
-use program::Program;
+pub use ask::Host;
+use batch::Batch;
+use check::Checked;
+use chunk::Chunk;
+use pipeline::Pipeline;
+use program::{Output, Value};
 use rows::Rows;
-use skipping::Skipper;
 pub use source::{Joined, Part, Place, Source};
 use statistics::Statistics;
 pub use statistics::{Collector, role};
-use top::Leaders;
+use top::Candidates;
 use vector::Vector;
 
-use crate::codec::Decoded;
+use crate::codec::{Decoded, Entries};
 use crate::error::{Error, Result};
 
-/// An optional condition is given up after this many batches in a row in which it dropped little.
-const IDLE_BATCHES: usize = 8;
+const NO_ROWS: Error = Error::Misuse("the scan has no rows to give");
 
 #[derive(Debug, PartialEq, Eq)]
-pub enum Verdict {
-    /// This many rows passed. An aggregate has taken them in.
-    Passed(usize),
-    Skipped,
-    Unusual,
+pub enum Progress {
+    /// This many are ready to be read.
+    Rows(usize),
+    /// It needs the next batch, or has given all if there is none.
+    Drained,
+    /// Spark failed on the next row, and the host has the error.
+    Failed,
 }
 
 /// One task's reading of a cached partition.
 pub struct Scan {
-    program: Program,
-    current: Option<(Batch, Selection)>,
-    leaders: Leaders,
-    idle_batches: Vec<usize>,
-    aggregation: Option<Aggregation>,
-    rows: Option<Rows>,
+    program: Checked,
+    pipeline: Pipeline,
+    sink: Sink,
+    /// Whether the sink is giving out what it holds, and whether it must still do so a last time.
+    is_emitting: bool,
+    is_ending: bool,
+    ready: Ready,
     run: Vec<u8>,
     pub arrow: Batcher,
 }
 
+/// Where rows go after the last step.
+enum Sink {
+    Rows,
+    Top(Box<Candidates>),
+    Aggregate(Box<Aggregation>),
+}
+
+#[derive(Default)]
+enum Ready {
+    #[default]
+    Nothing,
+    Chunk(Chunk),
+    Rows(Rows),
+    Run(Entries),
+}
+
 impl Scan {
-    pub fn new(words: &[i64], text: &[u8]) -> Result<Self> {
-        let program = Program::parse(words, text)?;
-        let (idle_batches, aggregation) =
-            (vec![0; program.optional.len()], program.aggregate.as_ref().map(Aggregation::new));
+    pub fn new(program: &[u8]) -> Result<Self> {
+        let program = Checked::parse(program)?;
         Ok(Self {
-            program,
-            current: None,
-            leaders: Leaders::default(),
-            idle_batches,
-            aggregation,
-            rows: None,
+            pipeline: Pipeline::new(Batch::empty()),
+            sink: Sink::new(&program)?,
+            is_emitting: false,
+            is_ending: false,
+            ready: Ready::Nothing,
             run: Vec::new(),
             arrow: Batcher::default(),
+            program,
         })
     }
 
-    /// Goes on to another batch, and holds it until the next.
-    pub fn advance(
-        &mut self,
-        source: Source,
-        rows: usize,
-        decoded_bytes: usize,
-    ) -> Result<Verdict> {
-        self.rows = None;
-        let spare = self.current.take().map(|(batch, _)| batch.spare).unwrap_or_default();
-        let mut batch = Batch::new(source, rows, decoded_bytes, spare);
-        let mut selection = Selection::all(rows);
-        let verdict = if self.skips(&mut batch)? {
-            Verdict::Skipped
-        } else {
-            self.filter(&mut batch, &mut selection)?
-        };
-        self.current = Some((batch, selection));
-        Ok(verdict)
+    /// Goes on to another batch, and holds it until the next. Returns false if it is skipped.
+    pub fn feed(&mut self, source: Source, rows: usize, decoded_bytes: usize) -> Result<bool> {
+        self.ready = Ready::Nothing;
+        let batch = Batch::new(source, rows, decoded_bytes);
+        let is_wanted = self.may_pass(&batch)?;
+        self.pipeline.start(if is_wanted { batch } else { Batch::empty() });
+        Ok(is_wanted)
     }
 
-    fn skips(&self, batch: &mut Batch) -> Result<bool> {
-        let program = &self.program;
-        if program.hints.is_empty() {
-            return Ok(false);
-        }
-        let statistics = &mut Statistics::read(batch, program.statistics)?;
-        let mut skipper = Skipper { program, batch, statistics };
-        Ok(!program
-            .hints
-            .iter()
-            .try_fold(true, |may, &hint| Ok::<_, Error>(may && skipper.may_be(hint, true)?))?)
+    /// There is no further batch.
+    pub fn finish(&mut self) {
+        self.pipeline.start(Batch::empty());
+        self.is_ending = true;
     }
 
-    fn filter(&mut self, batch: &mut Batch, passing: &mut Selection) -> Result<Verdict> {
-        let program = &self.program;
-        let mut evaluator = Evaluator::new(program, batch);
-        if !evaluator.keep_meeting(&program.conditions)? {
-            return Ok(Verdict::Unusual);
-        }
-        *passing = evaluator.selection().clone();
-        if let Some(explode) = program.explode.as_ref().filter(|_| passing.len() > 0) {
-            evaluator.explode(&explode.path)?;
-            if !evaluator.keep_meeting(&explode.conditions)? {
-                return Ok(Verdict::Unusual);
-            }
-        }
-        if evaluator.selection().len() == 0 {
-            return Ok(Verdict::Passed(passing.len()));
-        }
-        for &check in &program.checks {
-            if evaluator.sure(check)?.is_none() {
-                return Ok(Verdict::Unusual);
-            }
-        }
-        for (&condition, idle) in program.optional.iter().zip(&mut self.idle_batches) {
-            // It tries again now and then, since the keys may be sorted.
-            if (*idle < IDLE_BATCHES || *idle % IDLE_BATCHES == 0)
-                && let Some(values) = evaluator.sure(condition)?
-            {
-                let marks = logic::holds(&values)?;
-                if count_marks(&marks) <= marks.len() / 4 * 3 {
-                    evaluator.keep(&marks);
-                    *idle = 0;
+    /// Runs until some rows are ready. Those that were ready before are gone.
+    pub fn advance(&mut self, host: &mut dyn Host) -> Result<Progress> {
+        self.ready = Ready::Nothing;
+        loop {
+            if self.is_emitting {
+                if let Some(rows) = self.emit()? {
+                    host.may_hold(self.bytes())?;
+                    return Ok(Progress::Rows(rows));
                 }
+                (self.sink, self.is_emitting) = (Sink::new(&self.program)?, false);
             }
-            *idle += 1;
+            let Some(chunk) = self.pipeline.take(&self.program) else {
+                if self.pipeline.has_failed {
+                    return Ok(Progress::Failed);
+                }
+                self.is_emitting = take(&mut self.is_ending);
+                if self.is_emitting {
+                    continue;
+                }
+                return Ok(Progress::Drained);
+            };
+            if let Some(chunk) = self.pipeline.run(chunk, &self.program, host)? {
+                self.absorb(chunk, host)?;
+            }
+            if !host.may_hold(self.bytes())? {
+                self.make_room();
+            }
+            if let Ready::Chunk(chunk) = &self.ready {
+                return Ok(Progress::Rows(chunk.len()));
+            }
         }
-        if let Some(top) = &program.top
-            && let Some(keys) = evaluator.sure(top.key)?
-        {
-            evaluator.keep(&self.leaders.admit(top, &keys));
-        }
-        if let (Some(aggregation), Some(plan)) = (&mut self.aggregation, &program.aggregate)
-            && !aggregation.add(plan, &mut evaluator)?
-        {
-            return Ok(Verdict::Unusual);
-        }
-        if program.explode.is_none() {
-            *passing = evaluator.selection().clone();
-        }
-        Ok(Verdict::Passed(passing.len()))
     }
 
-    /// Takes Spark's word for which rows of an unusual batch pass, each marked 1.
-    pub fn select(&mut self, marks: &[u8]) -> Result<()> {
-        let (batch, selection) = self.current.as_mut().ok_or(NO_BATCH)?;
-        if marks.len() != batch.rows || marks.iter().any(|&mark| mark > 1) {
-            return Err(Error::Misuse("the marks do not match the batch"));
+    /// How many stored rows it has dropped since it was last asked.
+    pub fn take_dropped(&mut self) -> usize {
+        take(&mut self.pipeline.dropped)
+    }
+
+    /// The ready values of one flat column. Those of the output's columns are numbered in turn.
+    pub fn flat_column(&mut self, mut index: usize) -> Result<Arc<Decoded>> {
+        let (Ready::Chunk(chunk), program) = (&mut self.ready, &self.program) else {
+            return Err(NO_ROWS);
+        };
+        for &value in program.output_columns() {
+            let field = program.field_of(value);
+            let width = field.map_or(program.program.kinds[value].columns(), |field| field.width());
+            if index < width {
+                let batch = &mut self.pipeline.batch;
+                return vector::without_unused_text(match field {
+                    Some(field) => vector::flat_column(batch, field, &chunk.rows, field.first + index)?,
+                    None => chunk.vector(value, program, batch)?.columns.swap_remove(index),
+                });
+            }
+            index -= width;
         }
-        *selection = Selection::all(batch.rows);
-        selection.keep(marks);
-        Ok(())
+        Err(values::MISTYPED)
     }
 
-    /// The passing values of one flat column.
-    pub fn flat_column(&mut self, index: usize) -> Result<Arc<Decoded>> {
-        let (batch, selection) = self.current.as_mut().ok_or(NO_BATCH)?;
-        let before = self.program.fields.iter().filter(|field| field.layout.first <= index);
-        let field = before.max_by_key(|field| field.layout.first).ok_or(values::MISTYPED)?;
-        vector::flat_column(batch, &field.layout, selection, index)
-    }
-
-    /// The next of the passing rows or, of an aggregate, of its groups, and where each ends.
-    ///
-    /// There is none after the last. An aggregate then starts again with no group.
+    /// The next of the ready rows, end to end, and where each ends. There is none after the last.
     pub fn next_rows(&mut self) -> Result<(&[u8], Vec<i32>)> {
-        if self.rows.as_ref().is_none_or(|rows| rows.is_done() && self.aggregation.is_some()) {
-            self.rows = self.next_vector()?.map(Rows::new).transpose()?;
+        if matches!(self.ready, Ready::Chunk(_)) {
+            self.ready = Ready::Rows(Rows::new(self.fields()?)?);
         }
-        self.rows.as_mut().map_or(Ok((&[], Vec::new())), |rows| rows.next_run(&mut self.run))
+        if let Ready::Rows(rows) = &mut self.ready {
+            return rows.next_run(&mut self.run);
+        }
+        let Ready::Run(run) = take(&mut self.ready) else { return Ok((&[], Vec::new())) };
+        self.run = run.data;
+        Ok((&self.run, run.offsets[1..].to_vec()))
     }
 
-    /// Hands the passing rows to [`Self::arrow`]. See [`Batcher::load`].
+    /// Hands the ready rows to [`Self::arrow`]. See [`Batcher::load`].
     pub fn load_arrow(&mut self, forms: &[u8]) -> Result<()> {
-        let rows = self.next_vector()?.ok_or(NO_BATCH)?;
+        let rows = self.fields()?;
         self.arrow.load(rows, forms)
     }
 
-    fn next_vector(&mut self) -> Result<Option<Vector>> {
-        if let (Some(aggregation), Some(plan)) = (&mut self.aggregation, &self.program.aggregate) {
-            return aggregation.emit(plan);
-        }
-        let (batch, selection) = self.current.as_mut().ok_or(NO_BATCH)?;
-        let load = |&field: &usize| {
-            Vector::load(
-                batch,
-                &self.program.fields.get(field).ok_or(values::MISTYPED)?.layout,
-                selection,
-            )
-        };
-        let fields = self.program.output.iter().map(load).collect::<Result<_>>()?;
-        Ok(Some(Vector::of_fields(fields, selection.len())))
+    fn fields(&mut self) -> Result<Vector> {
+        let Ready::Chunk(chunk) = &mut self.ready else { return Err(NO_ROWS) };
+        chunk.fields(self.program.output_columns(), &self.program, &mut self.pipeline.batch)
     }
 
-    /// What an aggregate's groups occupy.
-    pub fn group_bytes(&self) -> usize {
-        self.aggregation.as_ref().map_or(0, Aggregation::bytes)
+    fn may_pass(&self, batch: &Batch) -> Result<bool> {
+        let program = &self.program.program;
+        let Some(test) = &program.skip else { return Ok(true) };
+        test.may_pass(batch, &mut Statistics::read(batch, program.statistics)?)
+    }
+
+    fn absorb(&mut self, mut chunk: Chunk, host: &mut dyn Host) -> Result<()> {
+        let (program, pipeline) = (&self.program, &mut self.pipeline);
+        match (&mut self.sink, &program.program.output) {
+            (Sink::Top(kept), Output::Top(top)) => {
+                match kept.add(top, &mut chunk, program, &mut pipeline.batch) {
+                    Err(Error::TooLarge(_)) if chunk.len() > 1 => pipeline.halve(chunk, program),
+                    outcome => outcome?,
+                }
+                pipeline.dropped += take(&mut kept.dropped);
+            }
+            (Sink::Aggregate(groups), Output::Aggregate(aggregate)) => {
+                if !groups.add(aggregate, chunk, program, &mut pipeline.batch, host)? {
+                    pipeline.fail();
+                }
+            }
+            _ => self.ready = Ready::Chunk(chunk),
+        }
+        Ok(())
+    }
+
+    fn emit(&mut self) -> Result<Option<usize>> {
+        match (&mut self.sink, &self.program.program.output) {
+            (Sink::Top(kept), Output::Top(top)) => {
+                let run = kept.emit(top)?;
+                self.pipeline.dropped += take(&mut kept.dropped);
+                let Some(run) = run else { return Ok(None) };
+                let count = run.len();
+                self.ready = Ready::Run(run);
+                Ok(Some(count))
+            }
+            (Sink::Aggregate(groups), Output::Aggregate(aggregate)) => {
+                let Some(rows) = groups.emit(aggregate)? else { return Ok(None) };
+                let count = rows.count;
+                self.ready = Ready::Rows(Rows::new(rows)?);
+                Ok(Some(count))
+            }
+            _ => Ok(None),
+        }
+    }
+
+    fn bytes(&self) -> usize {
+        self.pipeline.bytes() + self.sink.bytes()
+    }
+
+    /// Gives up whichever is larger: Spark's answers, or the groups, which Spark merges later.
+    fn make_room(&mut self) {
+        if self.pipeline.bytes() >= self.sink.bytes() {
+            self.pipeline.forget_answers();
+        } else {
+            self.is_emitting = true;
+        }
     }
 }
 
-const NO_BATCH: Error = Error::Misuse("the scan has no batch");
+impl Sink {
+    fn new(program: &Checked) -> Result<Self> {
+        Ok(match &program.program.output {
+            Output::Rows(_) => Self::Rows,
+            Output::Top(top) => Self::Top(Box::new(Candidates::new(top, program))),
+            Output::Aggregate(plan) => Self::Aggregate(Box::new(Aggregation::new(plan, program)?)),
+        })
+    }
+
+    fn bytes(&self) -> usize {
+        match self {
+            Self::Rows => 0,
+            Self::Top(candidates) => candidates.bytes(),
+            Self::Aggregate(aggregation) => aggregation.bytes(),
+        }
+    }
+}
+
+impl Checked {
+    fn output_columns(&self) -> &[Value] {
+        if let Output::Rows(columns) = &self.program.output { columns } else { &[] }
+    }
+}

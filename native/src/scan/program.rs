@@ -1,194 +1,134 @@
-//! What the planner asks of a scan. `ScanProgram.scala` writes it, as whole numbers and a pool of text.
+//! What the planner asks of a scan. `Program.scala` writes it as JSON.
+//!
+//! A program knows no SQL: the planner spells out every cast, scale and range. Its steps run in
+//! order on each vector of rows. Each value is made by one step, and is known by its number.
 
-use super::accumulators::{Function, Part};
-use super::layout::{Field, Kind, Layout};
-use super::like::Pattern;
-use super::node::{Comparison, DatePart, Literal, Node, NodeId, Operation, Transform};
-use super::sets::Set;
-use crate::error::{Error, Result};
+use serde::Deserialize;
 
-const MALFORMED: Error = Error::Misuse("a scan's program is malformed");
+use super::aggregate::Aggregate;
+use super::column::Part;
+use super::functions::Function;
+use super::layout::{Kind, Layout};
+use super::skipping::Test;
+use super::top::Top;
+use super::values::Literal;
 
+pub type Value = usize;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Program {
-    pub fields: Vec<Field>,
+    /// The stored columns that it reads.
+    pub fields: Vec<Layout>,
     /// The first of the two flat columns that hold the statistics.
     pub statistics: usize,
-    /// Each refers only to those before it.
-    pub nodes: Vec<Node>,
-    /// A batch is skipped if its statistics show that no row meets one of these.
-    pub hints: Vec<NodeId>,
-    /// A row must meet them all. Each sees only the rows that met those before it.
-    pub conditions: Vec<NodeId>,
-    /// The same, but Spark will test these too, so they may be left out.
-    pub optional: Vec<NodeId>,
-    /// Computed for the passing rows only to learn whether Spark would fail on them.
-    pub checks: Vec<NodeId>,
-    pub top: Option<Top>,
-    /// The fields that rows are made of.
-    pub output: Vec<usize>,
-    pub aggregate: Option<Aggregate>,
-    pub explode: Option<Explode>,
+    /// A batch is skipped if its statistics show that no row passes this.
+    pub skip: Option<Test>,
+    /// Of each value.
+    pub kinds: Vec<Kind>,
+    pub steps: Vec<Step>,
+    pub output: Output,
 }
 
-/// The checks and the aggregate see a row for each item of an array or map.
-pub struct Explode {
-    pub path: Vec<usize>,
-    /// An item must meet them all.
-    pub conditions: Vec<NodeId>,
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub enum Step {
+    /// It is read only when a step needs it, and so only for the rows that are left by then.
+    Column {
+        to: Value,
+        path: Vec<usize>,
+        #[serde(default)]
+        part: Part,
+        item: Option<Value>,
+    },
+    Constant {
+        to: Value,
+        literal: Literal,
+    },
+    Call {
+        to: Value,
+        function: Function,
+        args: Vec<Value>,
+    },
+    Ask(Ask),
+    /// Keeps the rows for which it is true.
+    Filter(Value),
+    /// Gives each row `count` times, and numbers the copies from 0. An `outer` one gives a row
+    /// that would have no copy once, with a null for its number.
+    Repeat {
+        to: Value,
+        count: Value,
+        outer: bool,
+    },
 }
 
-pub struct Top {
-    pub key: NodeId,
-    pub limit: usize,
-    pub descending: bool,
-    pub nulls_first: bool,
+/// Has Spark's own code compute some values.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Ask {
+    pub to: Vec<Value>,
+    /// What the JVM knows that code by.
+    pub question: usize,
+    pub args: Vec<Value>,
+    pub rows: Asked,
+    /// Whether equal arguments are sure to give equal results, with no other effect.
+    pub is_pure: bool,
 }
 
-pub struct Aggregate {
-    pub keys: Vec<(NodeId, Kind)>,
-    pub functions: Vec<(Function, NodeId)>,
-    /// After the keys, a result's row holds these parts of these functions.
-    pub buffer: Vec<(usize, Part, Kind)>,
+#[derive(Clone, Copy, Deserialize)]
+pub enum Asked {
+    /// If Spark fails on a row, so does the query.
+    Every,
+    /// Where this value is unusual. The other rows keep it. A failure is the query's here too.
+    UnusualIn(Value),
+    /// Where this guard holds. Other rows are unusual, and so are those on which Spark fails,
+    /// since it is not yet known whether their value is needed.
+    Where(Value),
 }
 
-impl Program {
-    pub fn parse(words: &[i64], text: &[u8]) -> Result<Self> {
-        let input = &mut Reader { words, text, nodes: 0 };
-        let program = Self {
-            fields: input
-                .list(|input| Ok(Field { ordinal: input.size()?, layout: input.layout()? }))?,
-            statistics: input.size()?,
-            nodes: input.list(Reader::node)?,
-            hints: input.list(Reader::id)?,
-            conditions: input.list(Reader::id)?,
-            optional: input.list(Reader::id)?,
-            checks: input.list(Reader::id)?,
-            top: input.list(Reader::top)?.pop(),
-            output: input.list(Reader::size)?,
-            aggregate: input.list(Reader::aggregate)?.pop(),
-            explode: input.list(Reader::explode)?.pop(),
-        };
-        if input.words.is_empty() { Ok(program) } else { Err(MALFORMED) }
-    }
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub enum Output {
+    Rows(Vec<Value>),
+    Top(Top),
+    Aggregate(Aggregate),
 }
 
-struct Reader<'a> {
-    words: &'a [i64],
-    text: &'a [u8],
-    nodes: usize,
-}
-
-impl Reader<'_> {
-    fn word(&mut self) -> Result<i64> {
-        self.words.split_off_first().copied().ok_or(MALFORMED)
+impl Step {
+    pub fn results(&self) -> &[Value] {
+        match self {
+            Self::Column { to, .. }
+            | Self::Constant { to, .. }
+            | Self::Call { to, .. }
+            | Self::Repeat { to, .. } => std::slice::from_ref(to),
+            Self::Ask(ask) => &ask.to,
+            Self::Filter(_) => &[],
+        }
     }
 
-    fn size(&mut self) -> Result<usize> {
-        self.word()?.try_into().map_err(|_| MALFORMED)
-    }
-
-    fn flag(&mut self) -> Result<bool> {
-        Ok(self.word()? != 0)
-    }
-
-    fn wide(&mut self) -> Result<i128> {
-        Ok(i128::from(self.word()?) << 64 | i128::from(self.word()? as u64))
-    }
-
-    fn bytes(&mut self) -> Result<Vec<u8>> {
-        let length = self.size()?;
-        Ok(self.text.split_off(..length).ok_or(MALFORMED)?.to_vec())
-    }
-
-    fn id(&mut self) -> Result<NodeId> {
-        Some(self.size()?).filter(|&id| id < self.nodes).ok_or(MALFORMED)
-    }
-
-    fn choice<T: Copy>(&mut self, options: &[T]) -> Result<T> {
-        options.get(self.size()?).copied().ok_or(MALFORMED)
-    }
-
-    fn list<T>(&mut self, item: impl Fn(&mut Self) -> Result<T>) -> Result<Vec<T>> {
-        (0..self.size()?).map(|_| item(self)).collect()
-    }
-
-    fn layout(&mut self) -> Result<Layout> {
-        let (kind, first) = (self.choice(&Kind::ALL)?, self.size()?);
-        Ok(Layout { kind, first, children: self.list(Self::layout)? })
-    }
-
-    fn top(&mut self) -> Result<Top> {
-        let (key, limit) = (self.id()?, self.size()?);
-        Ok(Top { key, limit, descending: self.flag()?, nulls_first: self.flag()? })
-    }
-
-    fn aggregate(&mut self) -> Result<Aggregate> {
-        Ok(Aggregate {
-            keys: self.list(|input| Ok((input.id()?, input.choice(&Kind::ALL)?)))?,
-            functions: self.list(|input| Ok((input.function()?, input.id()?)))?,
-            buffer: self.list(|input| {
-                Ok((input.size()?, input.choice(&Part::ALL)?, input.choice(&Kind::ALL)?))
-            })?,
-        })
-    }
-
-    fn explode(&mut self) -> Result<Explode> {
-        Ok(Explode { path: self.list(Self::size)?, conditions: self.list(Self::id)? })
-    }
-
-    fn function(&mut self) -> Result<Function> {
-        Ok(match self.word()? {
-            0 => Function::Count,
-            1 => Function::Sum { limit: self.wide()? },
-            2 => Function::WrappingSum,
-            3 => Function::FloatSum,
-            4 => Function::Extreme { greatest: self.flag()? },
-            5 => Function::Moments,
-            _ => return Err(MALFORMED),
-        })
-    }
-
-    fn node(&mut self) -> Result<Node> {
-        let node = match self.word()? {
-            0 => Node::Column(self.list(Self::size)?),
-            1 => Node::Presence(self.list(Self::size)?),
-            2 => Node::Literal(Literal::Exact(self.wide()?)),
-            3 => Node::Literal(Literal::Float(f64::from_bits(self.word()? as u64))),
-            4 => Node::Literal(Literal::Text(self.bytes()?)),
-            5 => Node::Null(self.id()?),
-            6 => Node::Arithmetic {
-                operation: self.choice(&Operation::ALL)?,
-                left: self.id()?,
-                right: self.id()?,
-                zero_gives_null: self.flag()?,
-            },
-            7 => Node::Within(self.id()?, self.wide()?, self.wide()?),
-            8 => Node::ToFloat {
-                value: self.id()?,
-                scale: self.size()? as u32,
-                single: self.flag()?,
-            },
-            9 => Node::Truncate(self.id()?),
-            10 => Node::Compare(self.choice(&Comparison::ALL)?, self.id()?, self.id()?),
-            11 => Node::In(self.id()?, Set::of_numbers(self.list(Self::word)?)),
-            12 => Node::In(self.id()?, Set::of_text(self.list(Self::bytes)?)),
-            13 => Node::Like(self.id()?, Pattern::new(self.list(|input| input.list(Self::bytes))?)),
-            14 => Node::Connect { left: self.id()?, right: self.id()?, decisive: self.flag()? },
-            15 => Node::Not(self.id()?),
-            16 => Node::IsNull(self.id()?),
-            17 => Node::If(self.id()?, self.id()?, self.id()?),
-            18 => Node::DatePart(self.id()?, self.choice(&DatePart::ALL)?),
-            19 => {
-                Node::LocalTime(self.id()?, self.list(|input| Ok((input.word()?, input.word()?)))?)
+    pub fn operands(&self) -> Vec<Value> {
+        match self {
+            Self::Column { item, .. } => Vec::from_iter(*item),
+            Self::Constant { .. } => Vec::new(),
+            Self::Call { args, .. } => args.clone(),
+            Self::Ask(Ask { args, rows: Asked::Every, .. }) => args.clone(),
+            Self::Ask(Ask { args, rows: Asked::UnusualIn(more) | Asked::Where(more), .. }) => {
+                [&args[..], &[*more]].concat()
             }
-            20 => Node::Transform(self.id()?, Transform::Upper),
-            21 => Node::Transform(self.id()?, Transform::Lower),
-            22 => Node::Transform(self.id()?, Transform::Substring(self.size()?, self.size()?)),
-            23 => Node::Length(self.id()?),
-            24 => Node::Parse { text: self.id()?, bad_gives_null: self.flag()? },
-            _ => return Err(MALFORMED),
-        };
-        self.nodes += 1;
-        Ok(node)
+            Self::Filter(value) | Self::Repeat { count: value, .. } => vec![*value],
+        }
+    }
+}
+
+impl Output {
+    pub fn operands(&self) -> Vec<Value> {
+        match self {
+            Self::Rows(columns) => columns.clone(),
+            Self::Top(top) => [&top.keys[..], &[top.order], &top.columns].concat(),
+            Self::Aggregate(aggregate) => {
+                let args = aggregate.functions.iter().flat_map(|call| &call.args);
+                aggregate.keys.iter().chain(args).copied().collect()
+            }
+        }
     }
 }

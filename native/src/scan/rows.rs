@@ -9,18 +9,21 @@ use std::ops::Range;
 
 use bytemuck::{Pod, cast_slice};
 
-use super::evaluator::join_halves;
 use super::layout::Kind;
+use super::text::OVER_LIMIT;
+use super::values::{decimal_length, join_halves};
 use super::vector::Vector;
-use crate::codec::{Column, Decoded, MAX_ARRAY, load_word, prepare};
+use crate::codec::{Column, Decoded, Entries, MAX_ARRAY, load_word, prepare};
 use crate::error::{Error, Result, ensure};
 
 /// Small enough to stay in the processor's cache until Spark has read it.
-const RUN_BYTES: usize = 96 << 10;
+pub const RUN_BYTES: usize = 96 << 10;
 /// The place of a value that is null, or is inside a null.
 const NOWHERE: u32 = u32::MAX;
 /// A struct keeps this much room for a wide decimal, even a null one.
 const WIDE_BYTES: u32 = 16;
+/// It does the same for an interval: its months, its days and its microseconds.
+const INTERVAL_BYTES: u32 = 16;
 
 pub struct Rows {
     root: Placed,
@@ -66,11 +69,38 @@ impl Rows {
     }
 }
 
+/// The bytes of each nested value, as a row would point to them. A null has none.
+pub fn pack(vector: Vector) -> Result<Entries> {
+    let mut entries = Entries::default();
+    pack_onto(vector, &mut entries, MAX_ARRAY)?;
+    Ok(entries)
+}
+
+/// Adds nothing if the values would take over `most_bytes`.
+pub fn pack_onto(vector: Vector, entries: &mut Entries, most_bytes: usize) -> Result<()> {
+    let placed = Placed::measure(vector)?;
+    let (first, bytes) = (entries.data.len(), placed.lengths.iter().map(|&n| padded(n) as usize).sum::<usize>());
+    if bytes > most_bytes.min(MAX_ARRAY - first) {
+        return Err(OVER_LIMIT);
+    }
+    let (mut starts, mut end) = (Vec::with_capacity(placed.lengths.len()), 0);
+    for &length in &placed.lengths {
+        starts.push(if length == 0 { NOWHERE } else { end });
+        end += length;
+        entries.offsets.push((first + end as usize) as i32);
+    }
+    // Short text is written a word at a time.
+    entries.data.resize(first + end as usize + 8, 0);
+    placed.write(&mut entries.data[first..], 0, &starts)?;
+    entries.data.truncate(first + end as usize);
+    Ok(())
+}
+
 fn padded(length: u32) -> u32 {
     (length + 7) & !7
 }
 
-fn flag_bytes(count: usize) -> usize {
+pub fn flag_bytes(count: usize) -> usize {
     count.div_ceil(64) * 8
 }
 
@@ -88,11 +118,6 @@ fn checked(lengths: impl Iterator<Item = u64>) -> Result<Vec<u32>> {
     } else {
         Ok(lengths)
     }
-}
-
-/// The shortest two's complement, most significant byte first, as Java's `BigInteger` gives it.
-fn decimal_length(value: i128) -> u32 {
-    (128 - (value ^ value >> 127).leading_zeros()) / 8 + 1
 }
 
 impl Placed {
@@ -133,6 +158,11 @@ impl Placed {
             }
             (Kind::Wide, _) => (0..count).map(|row| decimal_length(placed.decimal(row))).collect(),
             (Kind::Struct, _) => placed.struct_lengths()?,
+            (Kind::Interval, _) => vec![INTERVAL_BYTES; count],
+            (Kind::Variant, _) => {
+                let parts = placed.children[0].lengths.iter().zip(&placed.children[1].lengths);
+                checked(parts.map(|(&value, &metadata)| 4 + u64::from(value) + u64::from(metadata)))?
+            }
             (Kind::Array, _) => placed.array_lengths(&placed.children[0])?,
             (Kind::Map, _) => {
                 placed.key_lengths = placed.array_lengths(&placed.children[0])?;
@@ -166,16 +196,31 @@ impl Placed {
     }
 
     fn is_pointed_to(&self) -> bool {
-        matches!(self.vector.kind, Kind::Text | Kind::Wide | Kind::Array | Kind::Map | Kind::Struct)
+        matches!(self.vector.kind, Kind::Text | Kind::Wide) || self.vector.kind.is_nested()
     }
 
-    /// In an array.
     fn slot_bytes(&self) -> usize {
+        self.vector.kind.slot_bytes()
+    }
+
+    /// The room that a struct keeps for each of its values, if that is always the same.
+    fn reserved_bytes(&self) -> Option<u32> {
         match self.vector.kind {
-            Kind::Bytes => 1,
-            Kind::Shorts => 2,
-            Kind::Ints | Kind::Floats => 4,
-            _ => 8,
+            Kind::Wide => Some(WIDE_BYTES),
+            Kind::Interval => Some(INTERVAL_BYTES),
+            _ => None,
+        }
+    }
+
+    /// The bytes of a value of text or a number.
+    fn bytes_at(&self, row: usize) -> &[u8] {
+        match self.values() {
+            Some(Column::Strings(text)) if self.lengths[row] > 0 => {
+                text.entry(text.codes.map_or(row, |codes| codes[row] as usize))
+            }
+            Some(Column::Ints(values)) => cast_slice(&values[row..=row]),
+            Some(Column::Longs(values)) => cast_slice(&values[row..=row]),
+            _ => &[],
         }
     }
 
@@ -186,9 +231,9 @@ impl Placed {
     fn struct_lengths(&self) -> Result<Vec<u32>> {
         let mut lengths = vec![self.fixed_bytes() as u64; self.vector.count];
         for field in &self.children {
-            let is_wide = field.vector.kind == Kind::Wide;
+            let reserved = field.reserved_bytes();
             for (total, &length) in lengths.iter_mut().zip(&field.lengths) {
-                *total += u64::from(if is_wide { WIDE_BYTES } else { padded(length) });
+                *total += u64::from(reserved.unwrap_or(padded(length)));
             }
         }
         checked(lengths.into_iter())
@@ -245,6 +290,17 @@ impl Placed {
                         .copy_from_slice(&self.decimal(row).to_be_bytes()[16 - length..]);
                 }
             }
+            (Kind::Interval | Kind::Variant, _) => {
+                for (row, mut at) in placed {
+                    // A variant starts with the length of its first part.
+                    let length = self.children[0].lengths.get(row).map(|length| length.to_le_bytes());
+                    let parts = self.children.iter().map(|part| part.bytes_at(row));
+                    for part in length.iter().map(|length| &length[..]).chain(parts) {
+                        bytes[at..at + part.len()].copy_from_slice(part);
+                        at += part.len();
+                    }
+                }
+            }
             (Kind::Array, _) => self.write_arrays(&self.children[0], bytes, first, starts)?,
             (Kind::Map, _) => {
                 placed.for_each(|(row, start)| put(bytes, start, self.key_lengths[row].into()));
@@ -280,6 +336,7 @@ impl Placed {
             (vec![self.fixed_bytes() as u32; starts.len()], vec![0; starts.len()]);
         for (ordinal, field) in self.children.iter().enumerate() {
             let (slot, kind) = (flag_bytes(self.children.len()) + 8 * ordinal, field.vector.kind);
+let reserved = field.reserved_bytes();
             match field.values() {
                 _ if field.is_pointed_to() => {
                     for (((&start, &length), cursor), inner) in
@@ -293,7 +350,7 @@ impl Placed {
                                 u64::from(*cursor) << 32 | u64::from(length),
                             );
                         }
-                        *cursor += if kind == Kind::Wide { WIDE_BYTES } else { padded(length) };
+                        *cursor += reserved.unwrap_or(padded(length));
                     }
                 }
                 Some(Column::Bytes(values)) => {
@@ -326,7 +383,7 @@ impl Placed {
                 .filter(|((start, _), is_null)| **is_null != 0 && **start != NOWHERE)
             {
                 bytes[start as usize + ordinal / 8] |= 1 << (ordinal % 8);
-                if kind != Kind::Wide {
+                if reserved.is_none() {
                     put(bytes, start as usize + slot, 0);
                 }
                 *inner = NOWHERE;

@@ -1,7 +1,8 @@
-//! A hash table that numbers keys which are kept elsewhere. A library's table cannot be read ahead.
+//! A hash table that numbers keys which are kept elsewhere. It is our own so that look-ups can be
+//! prefetched, which the tables of libraries do not allow.
 
-/// So many look-ups are read ahead together, so that their cache misses overlap.
-pub const AHEAD: usize = 256;
+/// So many look-ups are prefetched together, so that their cache misses overlap.
+pub const PREFETCHED: usize = 256;
 pub const UNSEEN: u32 = u32::MAX;
 const VACANT: Slot = Slot { hash: 0, number: UNSEEN };
 

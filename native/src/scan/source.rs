@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use super::batch::MISMATCH;
-use crate::codec::{BatchReader, Column, Decoded, Entries};
+use crate::codec::{Column, Decoded, Entries, decode_column};
 use crate::error::{Error, Result};
+use crate::format::ColumnSet;
 use crate::store::Block;
 
 const MISSING: Error = Error::Corrupt(MISMATCH);
@@ -36,29 +37,28 @@ pub struct Place {
 }
 
 impl Source {
-    /// Columns are copied from a file into `spare`, to be checked.
-    pub fn decode(&self, index: usize, limit: usize, spare: &mut Vec<u8>) -> Result<Decoded> {
+    pub fn decode(&self, index: usize, limit: usize) -> Result<Decoded> {
         match self {
-            Self::Bytes(bytes) => BatchReader::open(bytes, true, limit)?.decoded(index),
+            Self::Bytes(bytes) => decode_column(ColumnSet::open(bytes)?.column(index, true)?, limit),
             Self::Block { block, offset, length } => {
-                let bytes = block.batch(*offset, *length, [index].into_iter(), spare)?;
-                BatchReader::open(bytes, !block.trusted(), limit)?.decoded(index)
+                let bytes = block.column(*offset, *length, index)?;
+                decode_column(&bytes, limit)
             }
-            Self::Joined(joined) => joined.decode(index, limit, spare),
+            Self::Joined(joined) => joined.decode(index, limit),
         }
     }
 }
 
 impl Joined {
-    fn decode(&self, mut index: usize, limit: usize, spare: &mut Vec<u8>) -> Result<Decoded> {
+    fn decode(&self, mut index: usize, limit: usize) -> Result<Decoded> {
         for field in &self.fields {
             if index < field.width {
                 let part = self.parts.get(field.part).ok_or(MISSING)?;
-                return part.source.decode(field.first + index, limit, spare);
+                return part.source.decode(field.first + index, limit);
             }
             index -= field.width;
         }
-        let decode = |part: &Part| part.source.decode(part.statistics + index, limit, spare);
+        let decode = |part: &Part| part.source.decode(part.statistics + index, limit);
         let statistics = self.parts.iter().map(decode).collect::<Result<Vec<_>>>()?;
         let (mut numbers, mut keys) = (Vec::new(), Entries::default());
         for field in &self.fields {

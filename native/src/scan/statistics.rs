@@ -120,7 +120,7 @@ pub struct Statistics {
 }
 
 impl Statistics {
-    pub fn read(batch: &mut Batch, first_column: usize) -> Result<Self> {
+    pub fn read(batch: &Batch, first_column: usize) -> Result<Self> {
         match batch.decode(first_column, MAX_VALUES)? {
             Decoded::Longs(numbers) => Ok(Self { numbers, keys: None, first_column }),
             _ => Err(Error::Corrupt(MISMATCH)),
@@ -133,7 +133,7 @@ impl Statistics {
     }
 
     /// The keys of the least and the greatest text.
-    pub fn keys(&mut self, batch: &mut Batch, ordinal: usize) -> Result<[&[u8]; 2]> {
+    pub fn keys(&mut self, batch: &Batch, ordinal: usize) -> Result<[&[u8]; 2]> {
         let keys = match self.keys.take() {
             Some(keys) => keys,
             None => batch.decode(self.first_column + 1, MAX_VALUES)?,

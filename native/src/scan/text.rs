@@ -1,95 +1,112 @@
-//! Functions of text. Where the answer would depend on the JVM's tables or its repair of bad bytes, a row is unusual.
+//! Vectors of byte strings. Each is a dictionary, so a function can look at a repeated value once.
 
 use std::sync::Arc;
 
-use super::node::Transform;
-use super::values::{Data, NULL, Text, UNUSUAL, Values, map, raise};
+use super::values::{Data, Values, at, raise};
 use crate::codec::Entries;
-use crate::error::Result;
+use crate::error::{Error, Result};
 
-pub fn transform(values: &Values, transform: Transform) -> Result<Values> {
-    let given = values.data.text()?;
-    let (source, codes) = if given.is_dense() {
-        (given.entries.clone(), given.codes.clone())
-    } else {
-        (Arc::new(given.entries.pick(&given.codes)?), (0..given.codes.len() as i32).collect())
-    };
-    let strings = source.strings();
-    let cased = |data| Entries { offsets: source.offsets.clone(), data };
-    let entries = match transform {
-        Transform::Upper => cased(source.data.to_ascii_uppercase()),
-        Transform::Lower => cased(source.data.to_ascii_lowercase()),
-        Transform::Substring(skip, take) => {
-            let mut parts = Entries::default();
-            for text in (0..strings.entries()).map(|entry| strings.entry(entry)) {
-                let rest = &text[length_of_first(text, skip)..];
-                parts.push(&rest[..length_of_first(rest, take)])?;
+/// A kernel's result would pass its limit of bytes, so the pipeline gives it fewer rows.
+pub const OVER_LIMIT: Error = Error::TooLarge("one value is over the limit of 2 GiB");
+
+#[derive(Clone)]
+pub struct Text {
+    pub entries: Arc<Entries>,
+    pub codes: Vec<i32>,
+}
+
+impl Text {
+    /// With a row for each entry.
+    pub fn flat(entries: Entries) -> Self {
+        Self { codes: (0..entries.len() as i32).collect(), entries: Arc::new(entries) }
+    }
+
+    #[inline(always)]
+    pub fn at(&self, row: usize) -> &[u8] {
+        self.entries.entry(at(&self.codes, row) as usize)
+    }
+
+    /// Whether to look at each entry once, rather than at each row.
+    pub fn is_dense(&self) -> bool {
+        self.entries.len() <= self.codes.len()
+    }
+
+    pub fn spread<T: Copy>(&self, of_entries: &[T]) -> Vec<T> {
+        self.codes.iter().map(|&code| of_entries[code as usize]).collect()
+    }
+
+    /// A function of each row's bytes.
+    #[inline(always)]
+    pub fn map<T: Copy>(&self, mut function: impl FnMut(&[u8]) -> T) -> Vec<T> {
+        if self.is_dense() {
+            self.spread(&self.entries.iter().map(function).collect::<Vec<_>>())
+        } else {
+            self.codes.iter().map(|&code| function(self.entries.entry(code as usize))).collect()
+        }
+    }
+
+    /// The flag that `check` gives each row. No row of plain ASCII needs a look.
+    pub fn flags_outside_ascii(&self, check: impl Fn(&[u8]) -> u8) -> Vec<u8> {
+        if self.is_dense() && self.entries.data.is_ascii() {
+            return Vec::new();
+        }
+        self.map(|text| if text.is_ascii() { 0 } else { check(text) })
+    }
+
+    /// With only the entries that some row has, each once.
+    pub fn compacted(&self) -> Result<Self> {
+        let (mut places, mut used) = (vec![-1; self.entries.len()], Vec::new());
+        let place_of = |&code: &i32| {
+            let place = &mut places[code as usize];
+            if *place < 0 {
+                *place = used.len() as i32;
+                used.push(code);
             }
-            parts
-        }
-    };
-    let is_sure = |text: &[u8]| match transform {
-        Transform::Substring(..) => str::from_utf8(text).is_ok(),
-        _ => text.is_ascii(),
-    };
-    let doubts = if source.data.is_ascii() {
-        Vec::new()
-    } else {
-        given.map(|text| u8::from(!is_sure(text)) * UNUSUAL)
-    };
-    let data = Data::Text(Text { entries: Arc::new(entries), codes });
-    Ok(Values { data, flags: raise(values.flags.clone(), doubts) })
-}
-
-/// In bytes.
-fn length_of_first(text: &[u8], characters: usize) -> usize {
-    if characters >= text.len() {
-        return text.len();
+            *place
+        };
+        let codes = self.codes.iter().map(place_of).collect();
+        Ok(Self { entries: Arc::new(self.entries.pick(&used)?), codes })
     }
-    let mut starts = text.iter().enumerate().filter(|(_, byte)| *byte & 0xc0 != 0x80);
-    starts.nth(characters).map_or(text.len(), |(at, _)| at)
 }
 
-pub fn length(values: &Values) -> Result<Values> {
+/// Makes `count` strings. `write` appends the bytes of one, and returns its flag.
+#[inline(always)]
+pub fn build(
+    count: usize,
+    most_bytes: usize,
+    mut write: impl FnMut(usize, &mut Vec<u8>) -> u8,
+) -> Result<(Entries, Vec<u8>)> {
+    let (mut entries, mut flags) = (Entries::default(), Vec::with_capacity(count));
+    entries.offsets.reserve(count);
+    for index in 0..count {
+        flags.push(write(index, &mut entries.data));
+        if entries.data.len() > most_bytes {
+            return Err(OVER_LIMIT);
+        }
+        entries.offsets.push(entries.data.len() as i32);
+    }
+    Ok((entries, flags))
+}
+
+/// A new string for each of these. `write` appends its bytes, and returns its flag.
+#[inline(always)]
+pub fn rewrite(
+    values: &Values,
+    most_bytes: usize,
+    mut write: impl FnMut(&[u8], &mut Vec<u8>) -> u8,
+) -> Result<Values> {
     let text = values.data.text()?;
-    if text.entries.data.is_ascii() {
-        return Ok(Values::exact(text.map(|text| text.len() as i64), values.flags.clone()));
-    }
-    let lengths =
-        text.map(|text| str::from_utf8(text).map_or(-1, |text| text.chars().count() as i64));
-    let flags = raise(values.flags.clone(), map(&lengths, |length| u8::from(length < 0) * UNUSUAL));
-    Ok(Values::exact(lengths, flags))
-}
-
-pub fn parse(values: &Values, bad_gives_null: bool) -> Result<Values> {
-    let bad = if bad_gives_null { NULL } else { UNUSUAL };
-    let parsed = values.data.text()?.map(|text| parse_double(text, bad));
-    let flags = raise(values.flags.clone(), map(&parsed, |parsed| parsed.err().unwrap_or(0)));
-    Ok(Values { data: Data::Float(map(&parsed, |parsed| parsed.unwrap_or(0.0))), flags })
-}
-
-/// As Java does, and then Spark for the names of special values. The error is a flag.
-fn parse_double(mut text: &[u8], bad: u8) -> std::result::Result<f64, u8> {
-    while let [..=b' ', rest @ ..] | [rest @ .., ..=b' '] = text {
-        text = rest;
-    }
-    let unsigned = text.strip_prefix(b"-").or(text.strip_prefix(b"+")).unwrap_or(text);
-    match unsigned {
-        [b'0', b'x' | b'X', ..] => Err(UNUSUAL),
-        [b'0'..=b'9' | b'.', ..] => {
-            let number =
-                if let [number @ .., b'd' | b'D' | b'f' | b'F'] = text { number } else { text };
-            // The JVM reads only so many digits, and bounds its exponents in its own way.
-            let parsed =
-                str::from_utf8(number).ok().and_then(|number| number.parse().ok()).ok_or(bad)?;
-            if number.len() > 400 { Err(UNUSUAL) } else { Ok(parsed) }
-        }
-        name if [&b"nan"[..], b"inf", b"infinity"]
-            .iter()
-            .any(|special| name.eq_ignore_ascii_case(special)) =>
-        {
-            Err(UNUSUAL)
-        }
-        _ => Err(bad),
-    }
+    let is_dense = text.is_dense();
+    let count = if is_dense { text.entries.len() } else { text.codes.len() };
+    let (entries, found) = build(count, most_bytes, |index, out| {
+        write(if is_dense { text.entries.entry(index) } else { text.at(index) }, out)
+    })?;
+    let (result, found) = if !is_dense {
+        (Text::flat(entries), found)
+    } else {
+        let is_clean = found.iter().all(|&flag| flag == 0);
+        let found = if is_clean { Vec::new() } else { text.spread(&found) };
+        (Text { entries: Arc::new(entries), codes: text.codes.clone() }, found)
+    };
+    Ok(Values::new(Data::Text(result), raise(values.flags.clone(), found)))
 }

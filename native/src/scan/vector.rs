@@ -1,10 +1,11 @@
-//! The selected values of a SQL column, with all that is nested in them.
+//! The selected values of a SQL column, with all that is nested in them, as flat columns.
 
 use std::sync::Arc;
 
 use super::batch::{Batch, Selection};
 use super::layout::{Kind, Layout};
-use super::values::{Data, MISTYPED, Values, map};
+use super::text::Text;
+use super::values::{MISTYPED, Values, map};
 use crate::codec::Decoded;
 use crate::error::Result;
 
@@ -32,47 +33,39 @@ impl Vector {
 
     /// A row of these fields.
     pub fn of_fields(children: Vec<Self>, count: usize) -> Self {
-        Self {
-            kind: Kind::Struct,
-            count,
-            columns: vec![Arc::new(Decoded::Bytes(Vec::new()))],
-            children,
-        }
+        Self { kind: Kind::Struct, count, columns: vec![no_nulls()], children }
     }
 
-    pub fn of_values(kind: Kind, Values { data, flags }: Values) -> Result<Self> {
-        let count = data.len();
-        let mut columns = vec![Decoded::Bytes(map(&flags, |flag| flag as i8))];
-        match (kind, data) {
-            (Kind::Bytes, data) => {
-                columns.push(Decoded::Bytes(map(data.exact()?, |value| value as i8)))
+    /// Arrays of these lengths.
+    pub fn of_items(items: Self, lengths: Vec<i32>) -> Self {
+        let count = lengths.len();
+        let columns = vec![no_nulls(), Arc::new(Decoded::Ints(lengths))];
+        Self { kind: Kind::Array, count, columns, children: vec![items] }
+    }
+
+    pub fn of_values(kind: Kind, values: &Values, count: usize) -> Result<Self> {
+        let Values { data, flags } = &*values.flat(count);
+        let mut columns = vec![Decoded::Bytes(map(flags, |flag| flag as i8))];
+        columns.push(match kind {
+            Kind::Booleans | Kind::Bytes => Decoded::Bytes(map(&data.longs()?, |value| value as i8)),
+            Kind::Shorts | Kind::Ints | Kind::WidenedInts => {
+                Decoded::Ints(map(&data.longs()?, |value| value as i32))
             }
-            (Kind::Shorts | Kind::Ints | Kind::WidenedInts, data) => {
-                columns.push(Decoded::Ints(map(data.exact()?, |value| value as i32)))
-            }
-            (Kind::Longs, Data::Exact(values)) => columns.push(Decoded::Longs(values)),
-            (Kind::Floats, data) => {
-                columns.push(Decoded::Floats(map(data.floats()?, |value| value as f32)))
-            }
-            (Kind::Doubles, Data::Float(values)) => columns.push(Decoded::Doubles(values)),
-            (Kind::Text, Data::Text(text)) => {
-                columns.push(Decoded::Strings(text.entries, Some(text.codes)))
-            }
-            (Kind::Wide, data) => {
-                let values = data.wide()?;
-                columns.push(Decoded::Longs(map(&values, |value| value as i64)));
-                columns.push(Decoded::Longs(map(&values, |value| {
-                    (value.wrapping_sub((value as i64).into()) >> 64) as i64
-                })));
+            Kind::Longs | Kind::Wide => Decoded::Longs(data.longs()?.into_owned()),
+            Kind::Floats => Decoded::Floats(map(data.floats()?, |value| value as f32)),
+            Kind::Doubles => Decoded::Doubles(data.floats()?.to_vec()),
+            Kind::Text => {
+                let Text { entries, codes } = data.text()?.clone();
+                Decoded::Strings(entries, Some(codes))
             }
             _ => return Err(MISTYPED),
+        });
+        if kind == Kind::Wide {
+            let high = |value: i128| (value.wrapping_sub((value as i64).into()) >> 64) as i64;
+            columns.push(Decoded::Longs(map(&data.wide()?, high)));
         }
-        Ok(Self {
-            kind,
-            count,
-            columns: columns.into_iter().map(Arc::new).collect(),
-            children: Vec::new(),
-        })
+        let columns = columns.into_iter().map(Arc::new).collect();
+        Ok(Self { kind, count, columns, children: Vec::new() })
     }
 
     /// Empty if no value is null.
@@ -80,6 +73,10 @@ impl Vector {
     pub fn nulls(&self) -> &[i8] {
         if let Decoded::Bytes(flags) = &*self.columns[0] { flags } else { &[] }
     }
+}
+
+fn no_nulls() -> Arc<Decoded> {
+    Arc::new(Decoded::Bytes(Vec::new()))
 }
 
 /// The selected values of the flat column at `index`, if it is one of this level's or below.
@@ -96,16 +93,18 @@ pub fn flat_column(
         }
         None => {
             let part = index.checked_sub(level.first).filter(|&part| part < level.kind.columns());
-            let column = batch.column(level, part.ok_or(MISTYPED)?, selection)?;
-            match &*column {
-                // Then the entries that nobody uses need not be copied to the JVM.
-                Decoded::Strings(entries, Some(codes))
-                    if codes.len() < entries.strings().entries() =>
-                {
-                    Ok(Arc::new(Decoded::Strings(Arc::new(entries.pick(codes)?), None)))
-                }
-                _ => Ok(column),
-            }
+            batch.column(level, part.ok_or(MISTYPED)?, selection)
         }
+    }
+}
+
+/// The entries that no row has need not be copied to the JVM.
+pub fn without_unused_text(column: Arc<Decoded>) -> Result<Arc<Decoded>> {
+    match &*column {
+        Decoded::Strings(entries, Some(codes)) if codes.len() < entries.len() => {
+            let used = Text { entries: entries.clone(), codes: codes.clone() }.compacted()?;
+            Ok(Arc::new(Decoded::Strings(used.entries, Some(used.codes))))
+        }
+        _ => Ok(column),
     }
 }

@@ -1,3 +1,5 @@
+use std::borrow::Cow;
+
 use crate::codec::prepare;
 use crate::error::{Error, Result};
 use crate::format::ColumnSet;
@@ -59,6 +61,16 @@ impl Block {
         let copy = self.room(length, spare)?;
         ColumnSet::gather(copy, columns, |at, part| map.copy(offset + at, part).ok_or(OUTSIDE))?;
         Ok(copy)
+    }
+
+    /// One column of a batch, checked unless the block is trusted. Only that is copied from a file.
+    pub fn column(&self, offset: usize, length: usize, index: usize) -> Result<Cow<'_, [u8]>> {
+        let Bytes::File(map) = &self.bytes else {
+            let set = ColumnSet::open(self.resident(offset, length)?)?;
+            return Ok(set.column(index, !self.trusted)?.into());
+        };
+        let fetch = |at: usize, part: &mut [u8]| map.copy(offset + at, part).ok_or(OUTSIDE);
+        Ok(ColumnSet::fetch_column(length.min(self.footprint()), index, fetch)?.into())
     }
 
     fn room<'a>(&self, length: usize, spare: &'a mut Vec<u8>) -> Result<&'a mut [u8]> {

@@ -12,7 +12,7 @@ object QueryBench {
   private final case class Workload(tables: Map[String, String], queries: Seq[String], warmUps: Int, rounds: Int)
 
   def main(args: Array[String]): Unit = {
-    val spark = SparkSession.builder().config("spark.sql.shuffle.partitions", "2").getOrCreate()
+    val spark = SparkSession.builder().getOrCreate()
     val workloads =
       new ObjectMapper().registerModule(DefaultScalaModule).readValue(new File(args(0)), classOf[Array[Workload]])
     Measure.report("workloads" -> workloads.map(measure(spark, _)))

@@ -10,7 +10,7 @@ import java.util.function.LongConsumer;
  * giving one up twice is harmless. Damaged data throws a {@link java.io.StreamCorruptedException}.
  */
 public final class Native {
-  public static final int ABI_VERSION = 6;
+  public static final int ABI_VERSION = 7;
 
   private Native() {}
 
@@ -61,20 +61,27 @@ public final class Native {
   static native void checkBlock(long store, long lease, long offset, int length, int[] columns)
       throws IOException;
 
-  /** A scan of cached batches. {@code ScanProgram} writes its program. */
-  static native long openScan(long[] program, byte[] text) throws IOException;
+  /** What a running scan calls. {@code Host} in {@code ask.rs} describes each. */
+  public interface Callbacks {
+    int answer(int question, int count, int mostBytes);
+
+    boolean mayHold(long bytes);
+  }
+
+  /** A scan of cached batches. {@code Program} writes its program. */
+  static native long openScan(byte[] program) throws IOException;
 
   static native void closeScan(long scan);
 
   /**
-   * Goes on to a batch. Returns the rows that pass, -1 if it is skipped, or -2 if it is unusual.
+   * Goes on to a batch. Returns false if it is skipped.
    */
-  static native int scanBytes(
+  static native boolean scanBytes(
       long scan, byte[] source, int from, int length, int rows, long decodedBytes)
       throws IOException;
 
   /** As {@link #scanBytes}. The scan keeps the block alive until its next batch. */
-  static native int scanBlock(
+  static native boolean scanBlock(
       long scan, long store, long lease, long offset, int length, int rows, long decodedBytes)
       throws IOException;
 
@@ -85,12 +92,18 @@ public final class Native {
    *     start. With a lease of 0 it is {@code constants}.
    * @param fields of each: its part, and its ordinal, first flat column and width there
    */
-  static native int scanJoined(
+  static native boolean scanJoined(
       long scan, long[] parts, byte[] constants, int[] fields, int rows, long decodedBytes)
       throws IOException;
 
-  /** Says which rows of an unusual batch pass, with a 1 for each. */
-  static native void scanSelect(long scan, byte[] marks) throws IOException;
+  /** There is no further batch. */
+  static native void scanFinish(long scan) throws IOException;
+
+  /** Runs until some rows are ready, and counts them. It gives 0 if it needs a batch, and -1 if Spark has failed. */
+  static native int scanAdvance(long scan, Callbacks host, Object[] exchange) throws IOException;
+
+  /** How many stored rows it has dropped since the last call. */
+  static native long scanDropped(long scan) throws IOException;
 
   /** As {@link #decodeBytes}, for the rows that pass. */
   static native void scanColumns(long scan, int[] layout, Object[] arrays) throws IOException;
@@ -110,8 +123,6 @@ public final class Native {
 
   /** Puts the next rows in {@code out[0]} and their ends in {@code out[1]}, and counts them. */
   static native int scanRows(long scan, Object[] out) throws IOException;
-
-  static native long scanGroupBytes(long scan) throws IOException;
 
   static native long openStore(long budget);
 

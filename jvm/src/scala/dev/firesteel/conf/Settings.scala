@@ -108,14 +108,6 @@ private[firesteel] object Settings {
     "Whether filters and aggregates on a cached DataFrame [run inside the cache](queries.md). A session may change it."
   )
 
-  val GroupMemory: Setting[Long] = declare(
-    "nativeScan.groupMemory",
-    "`64m`",
-    "The most that one task's groups may take in a native aggregate. A session may change it.",
-    "a size such as 64m",
-    64L << 20
-  )(bytesOf)
-
   val Arrow: Setting[Boolean] = switch(
     "arrow",
     "Whether Python [takes Arrow batches straight from a cache](dataframes.md#into-python). A session may change it."
@@ -257,7 +249,7 @@ private[firesteel] object Settings {
 
   /** Those that SQL's `SET` can change. */
   val ofSessions: Seq[Setting[_]] =
-    Seq(NativeScan, GroupMemory, Arrow, FilesDirectory, FilesBudget, FilesMinAge, Priority)
+    Seq(NativeScan, Arrow, FilesDirectory, FilesBudget, FilesMinAge, Priority)
 
   /** Throws on a bad value. */
   def validate(conf: SparkConf): Unit = all.foreach(_(conf))

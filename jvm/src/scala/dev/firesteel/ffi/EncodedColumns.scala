@@ -23,7 +23,7 @@ private[firesteel] sealed abstract class EncodedColumns extends Serializable {
 
   private[ffi] def decode(layout: Array[Int], arrays: Array[AnyRef]): Unit = copy().decode(layout, arrays)
 
-  private[ffi] def scan(id: Long, rows: Int, decodedBytes: Long): Int = copy().scan(id, rows, decodedBytes)
+  private[ffi] def scan(id: Long, rows: Int, decodedBytes: Long): Boolean = copy().scan(id, rows, decodedBytes)
 }
 
 private[firesteel] object EncodedColumns {
@@ -33,7 +33,7 @@ private[firesteel] object EncodedColumns {
     override def check(columns: Array[Int]): Unit = Native.checkBytes(bytes, from, length)
     override private[ffi] def decode(layout: Array[Int], arrays: Array[AnyRef]): Unit =
       Native.decodeBytes(bytes, from, length, layout, arrays)
-    override private[ffi] def scan(id: Long, rows: Int, decodedBytes: Long): Int =
+    override private[ffi] def scan(id: Long, rows: Int, decodedBytes: Long): Boolean =
       Native.scanBytes(id, bytes, from, length, rows, decodedBytes)
   }
 
@@ -46,7 +46,7 @@ private[firesteel] object EncodedColumns {
     override def check(columns: Array[Int]): Unit = lease.check(offset, length, columns)
     override private[ffi] def decode(layout: Array[Int], arrays: Array[AnyRef]): Unit =
       lease.decode(offset, length, layout, arrays)
-    override private[ffi] def scan(id: Long, rows: Int, decodedBytes: Long): Int =
+    override private[ffi] def scan(id: Long, rows: Int, decodedBytes: Long): Boolean =
       lease.scan(id, offset, length, rows, decodedBytes)
   }
 
@@ -61,7 +61,7 @@ private[firesteel] object EncodedColumns {
     override def length: Int = parts.map(_._1.length).sum
     override def toArray: Array[Byte] = throw new IllegalStateException("Firesteel: a joined batch cannot be stored")
 
-    override private[ffi] def scan(id: Long, rows: Int, decodedBytes: Long): Int = {
+    override private[ffi] def scan(id: Long, rows: Int, decodedBytes: Long): Boolean = {
       val words = parts.flatMap {
         case (part: InBlock, width) => part.lease.handles ++ Seq(part.offset, part.length.toLong, width.toLong)
         case (_, width) => Seq(0L, 0L, 0L, 0L, width.toLong)

@@ -1,17 +1,54 @@
 package dev.firesteel.ffi
 
+/** What a running scan needs of the JVM. `Host` in `ask.rs` describes each. */
+private[firesteel] trait ScanHost {
+  def answer(question: Int, exchange: Exchange, count: Int, mostBytes: Int): Int
+  def mayHold(bytes: Long): Boolean
+}
+
+/** Rows end to end and where each ends: those that a scan asks about, and the answers. Each side replaces an array that
+  * is too short.
+  */
+private[firesteel] final class Exchange {
+  private[ffi] val arrays = Array[AnyRef](Array.emptyByteArray, Array.emptyIntArray, Array.emptyByteArray, Array.emptyIntArray)
+
+  def questions: Array[Byte] = arrays(0).asInstanceOf[Array[Byte]]
+  def questionEnds: Array[Int] = arrays(1).asInstanceOf[Array[Int]]
+  def answers: Array[Byte] = arrays(2).asInstanceOf[Array[Byte]]
+  def answers_=(bytes: Array[Byte]): Unit = arrays(2) = bytes
+  def answerEnds: Array[Int] = arrays(3).asInstanceOf[Array[Int]]
+  def answerEnds_=(ends: Array[Int]): Unit = arrays(3) = ends
+}
+
 /** A scan in the native library. Safe to close twice, and from any thread. */
-private[firesteel] final class NativeScan(program: Array[Long], text: Array[Byte]) extends AutoCloseable {
+private[firesteel] final class NativeScan(program: Array[Byte], host: ScanHost) extends AutoCloseable {
   NativeLibrary.ensureLoaded()
-  private[ffi] val id = Native.openScan(program, text)
+  private[ffi] val id = Native.openScan(program)
+  private[this] val exchange = new Exchange
   private[this] val run = Array[AnyRef](Array.emptyByteArray, Array.emptyIntArray)
   private[this] val arrowHeader = Array[AnyRef](Array.emptyLongArray, Array.emptyLongArray)
 
-  /** Returns how many rows pass, or else [[NativeScan.Skipped]] or [[NativeScan.Unusual]]. */
-  def advance(batch: EncodedColumns, rows: Int, decodedBytes: Long): Int =
+  private[this] val callbacks = new Native.Callbacks {
+    override def mayHold(bytes: Long): Boolean = host.mayHold(bytes)
+
+    override def answer(question: Int, count: Int, mostBytes: Int): Int = {
+      val start = System.nanoTime
+      try host.answer(question, exchange, count, mostBytes)
+      // The query would have spent this time with or without a cache.
+      finally CodecWork.current.decodeNanos -= System.nanoTime - start
+    }
+  }
+
+  /** Returns false if the batch is skipped. */
+  def feed(batch: EncodedColumns, rows: Int, decodedBytes: Long): Boolean =
     CodecWork.decoding(batch.scan(id, rows, decodedBytes))
 
-  def select(marks: Array[Byte]): Unit = Native.scanSelect(id, marks)
+  def finish(): Unit = Native.scanFinish(id)
+
+  /** Returns how many rows are ready, or else [[NativeScan.Drained]] or [[NativeScan.Failed]]. */
+  def advance(): Int = CodecWork.decoding(Native.scanAdvance(id, callbacks, exchange.arrays))
+
+  def takeDropped(): Long = Native.scanDropped(id)
 
   /** Lays out the next rows, and returns how many they are. */
   def nextRows(): Int = CodecWork.decoding(Native.scanRows(id, run))
@@ -30,8 +67,6 @@ private[firesteel] final class NativeScan(program: Array[Long], text: Array[Byte
   def arrowBufferLengths: Array[Long] = arrowHeader(1).asInstanceOf[Array[Long]]
   def readArrow(piece: Array[Byte]): Unit = Native.scanArrowRead(id, piece)
 
-  def groupBytes: Long = Native.scanGroupBytes(id)
-
   /** It keeps none of the scan's buffers alive. */
   def closer: () => Unit = {
     val scan = id
@@ -42,8 +77,10 @@ private[firesteel] final class NativeScan(program: Array[Long], text: Array[Byte
 }
 
 private[firesteel] object NativeScan {
-  final val Skipped = -1
 
-  /** Spark must decide, since it might fail on this batch or give another value. */
-  final val Unusual = -2
+  /** It needs the next batch, or has given all if there is none. */
+  final val Drained = 0
+
+  /** Spark failed on the next row. */
+  final val Failed = -1
 }

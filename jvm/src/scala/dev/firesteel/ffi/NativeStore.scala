@@ -91,7 +91,7 @@ private[firesteel] final class BlockLease(store: Long, id: Long, val length: Lon
 
   private[ffi] def lend(offset: Long, count: Int)(use: LongConsumer): Unit = Native.lend(store, id, offset, count, use)
 
-  private[ffi] def scan(scan: Long, offset: Long, count: Int, rows: Int, decodedBytes: Long): Int =
+  private[ffi] def scan(scan: Long, offset: Long, count: Int, rows: Int, decodedBytes: Long): Boolean =
     Native.scanBlock(scan, store, id, offset, count, rows, decodedBytes)
 
   private[ffi] def handles: Seq[Long] = Seq(store, id)

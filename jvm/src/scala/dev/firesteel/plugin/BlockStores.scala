@@ -1,5 +1,6 @@
 package dev.firesteel.plugin
 
+import dev.firesteel.conf.Overhead
 import dev.firesteel.ffi.{NativeStore, StoreUsage}
 import dev.firesteel.store.disk.{CheckedFiles, DiskSpace, MappedDiskStore}
 import dev.firesteel.store.eviction.{BlockEvictor, NativePool}
@@ -36,7 +37,7 @@ private[firesteel] final class BlockStores(
 
   private val gate = {
     val peers =
-      if (PoolPlan.isLocal(env.conf)) None
+      if (Overhead.isLocal(env.conf)) None
       else Some(new PeerReads(blocks, format, id => tellDriver(StoreMessages.Inspect(id))))
     new CacheGate(blocks, internals, builds, unroller, pool, space, damaged, peers, observer)
   }

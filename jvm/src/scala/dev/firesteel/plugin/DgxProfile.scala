@@ -1,6 +1,6 @@
 package dev.firesteel.plugin
 
-import dev.firesteel.conf.Settings
+import dev.firesteel.conf.{Overhead, Settings}
 import dev.firesteel.plugin.PoolPlan.{EnabledKey, MiB, SizeKey}
 import org.apache.spark.SparkConf
 
@@ -15,7 +15,7 @@ private[firesteel] object DgxProfile {
       sparkSize.map(PoolPlan(_, SizeKey)).orElse(Settings.Memory(conf).map(PoolPlan(_, Settings.Memory.key)))
     val pool = explicit.getOrElse(fromGpus(conf, host))
     val containersHaveIt = sparkSize.nonEmpty && conf.getBoolean(EnabledKey, false)
-    if (PoolPlan.inContainers(conf) && pool.bytes > 0 && !containersHaveIt) {
+    if (Overhead.inContainers(conf) && pool.bytes > 0 && !containersHaveIt) {
       throw new IllegalArgumentException(
         s"${Settings.Dgx.key}=dgx needs ${pool.bytes / MiB} MiB beyond the heap, but containers are sized before " +
           s"Firesteel starts. Add --conf $EnabledKey=true --conf $SizeKey=${pool.bytes / MiB}m."
@@ -27,12 +27,12 @@ private[firesteel] object DgxProfile {
   private def fromGpus(conf: SparkConf, host: Host): PoolPlan = {
     val sharers = PoolPlan.executorsOnHost(conf, host)
     // A tenth stays for the system, and for what a JVM needs beyond its heap.
-    def spare = host.memoryBytes / sharers * 9 / 10 - PoolPlan.heap(conf)
-    val runsHere = PoolPlan.master(conf).startsWith("local")
+    def spare = host.memoryBytes / sharers * 9 / 10 - Overhead.heap(conf)
+    val runsHere = Overhead.master(conf).startsWith("local")
     Settings.GpuMemory(conf) match {
       case Some(bytes) => third(bytes, Some(spare).filter(_ => runsHere))
       case None =>
-        val room = Some(spare).filter(_ => !PoolPlan.inContainers(conf))
+        val room = Some(spare).filter(_ => !Overhead.inContainers(conf))
         detect(host) match {
           case None => third(host.memoryBytes / sharers, room.map(_ / 2))
           case Some(each) =>

@@ -2,7 +2,7 @@ package dev.firesteel.plugin
 
 import java.util.Collections
 
-import dev.firesteel.conf.Settings
+import dev.firesteel.conf.{Overhead, Settings}
 import dev.firesteel.ffi.NativeLibrary
 import dev.firesteel.monitor.ui.{FinalReport, ReportFormats, ReportGauges, ReportPage}
 import dev.firesteel.serializer.core.FallbackCounts
@@ -44,7 +44,7 @@ private[firesteel] final class FiresteelDriverPlugin(newSerializer: SparkConf =>
   private def install(spark: SparkContext, conf: SparkConf, pool: PoolPlan): Unit = {
     val installed = Installation.in(SparkEnv.get, newSerializer, classIds)
     installation = Some(installed)
-    if (PoolPlan.isLocal(conf)) installed.internals.ensurePool(pool.bytes)
+    if (Overhead.isLocal(conf)) installed.internals.ensurePool(pool.bytes)
     agreeOnPushedShuffles(conf, installed.internals)
 
     sweeper = Some(new OrphanSweeper(spark, new DriverAccess(spark)))

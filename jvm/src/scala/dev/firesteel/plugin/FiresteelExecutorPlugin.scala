@@ -1,5 +1,6 @@
 package dev.firesteel.plugin
 
+import dev.firesteel.conf.Overhead
 import dev.firesteel.serializer.rows.ShuffleClassIds
 import dev.firesteel.store.files.Sweeper
 import dev.firesteel.util.{BestEffort, Redaction, RpcMessage, TaskFailure}
@@ -26,7 +27,7 @@ private[firesteel] final class FiresteelExecutorPlugin(newSerializer: SparkConf 
     if (driverLink.nonEmpty) installed.meter.start(metrics => context.send(TaskReport(metrics.toBytes)))
     installed.useLoader(Thread.currentThread.getContextClassLoader)
     installed.installStores().connect(context.ask)
-    if (!PoolPlan.isLocal(context.conf)) {
+    if (!Overhead.isLocal(context.conf)) {
       Redaction.start(context.conf)
       Sweeper.start()
       installed.installStores().offerFolder()

@@ -1,8 +1,8 @@
 package dev.firesteel.plugin
 
-import dev.firesteel.conf.Settings
-import org.apache.spark.network.util.JavaUtils
-import org.apache.spark.{SPARK_VERSION, SparkConf}
+import dev.firesteel.conf.Overhead.{heap, inContainers, isLocal, master}
+import dev.firesteel.conf.{Overhead, Settings}
+import org.apache.spark.SparkConf
 
 /** The size of each executor's native pool, and the reason for it. See docs/memory.md. */
 private[firesteel] final case class PoolPlan(bytes: Long, origin: String, lacksRoom: Boolean = false) {
@@ -15,12 +15,10 @@ private[firesteel] final case class PoolPlan(bytes: Long, origin: String, lacksR
 private[firesteel] object PoolPlan {
   val SizeKey = "spark.memory.offHeap.size"
   val EnabledKey = "spark.memory.offHeap.enabled"
-  private val OverheadKey = "spark.executor.memoryOverhead"
   val MiB: Long = 1L << 20
 
-  // What Spark keeps back from the heap, and the least that it leaves a JVM beyond the heap.
+  // What Spark keeps back from the heap.
   private val ReservedHeap = 300 * MiB
-  private val MinOverhead = 384 * MiB
 
   /** What a standalone worker leaves to itself and the system. */
   private val WorkerBytes = 1024 * MiB
@@ -57,16 +55,6 @@ private[firesteel] object PoolPlan {
     case _ => math.max(host.cores / conf.getInt("spark.executor.cores", host.cores), 1)
   }
 
-  def isLocal(conf: SparkConf): Boolean = master(conf) == "local" || master(conf).startsWith("local[")
-
-  def master(conf: SparkConf): String = conf.get("spark.master", "")
-
-  def inContainers(conf: SparkConf): Boolean = Seq("yarn", "k8s").exists(master(conf).startsWith)
-
-  def heap(conf: SparkConf): Long =
-    if (isLocal(conf)) Runtime.getRuntime.maxMemory
-    else conf.getSizeAsMb("spark.executor.memory", sys.env.getOrElse("SPARK_EXECUTOR_MEMORY", "1g")) * MiB
-
   private def likeHeap(conf: SparkConf): PoolPlan = {
     val storage = (heap(conf) - ReservedHeap) * conf.getDouble("spark.memory.fraction", 0.6)
     PoolPlan(
@@ -90,30 +78,14 @@ private[firesteel] object PoolPlan {
   private def sizeOf(bytes: Long): String = if (bytes < MiB) s"${(bytes + 1023) >> 10} KiB" else s"${bytes / MiB} MiB"
 
   private def withinOverhead(conf: SparkConf, pool: PoolPlan): PoolPlan = {
-    lazy val usual = math.max((heap(conf) * overheadFactor(conf)).toLong, leastOverhead(conf))
-    lazy val overhead = conf.getOption(OverheadKey).fold(usual)(JavaUtils.byteStringAsMb(_) * MiB)
-    if (inContainers(conf) && pool.bytes > 0 && overhead < pool.bytes + MinOverhead) {
-      val enough = (pool.bytes + math.max(usual, MinOverhead) + MiB - 1) / MiB
+    lazy val overhead = Overhead.of(conf)
+    if (inContainers(conf) && pool.bytes > 0 && overhead < pool.bytes + Overhead.Least) {
+      val enough = (pool.bytes + math.max(Overhead.usual(conf), Overhead.Least) + MiB - 1) / MiB
       throw new IllegalArgumentException(
         s"${pool.origin} asks for ${sizeOf(pool.bytes)}, but containers have only ${overhead / MiB} MiB " +
-          s"beyond the heap, and would be killed. Add --conf $OverheadKey=${enough}m."
+          s"beyond the heap, and would be killed. Add --conf ${Overhead.Key}=${enough}m."
       )
     }
     pool
   }
-
-  private def overheadFactor(conf: SparkConf): Double = {
-    def ofKubernetes = {
-      val isOutsideJvm = conf.getOption("spark.kubernetes.resource.type").exists(Set("python", "r"))
-      conf.getDouble("spark.kubernetes.memoryOverheadFactor", if (isOutsideJvm) 0.4 else 0.1)
-    }
-    conf.getDouble(OverheadKey + "Factor", if (master(conf).startsWith("k8s")) ofKubernetes else 0.1)
-  }
-
-  /** Spark 3.5 has no setting for it. */
-  private def leastOverhead(conf: SparkConf): Long =
-    conf
-      .getOption("spark.executor.minMemoryOverhead")
-      .filter(_ => !SPARK_VERSION.startsWith("3."))
-      .fold(MinOverhead)(JavaUtils.byteStringAsMb(_) * MiB)
 }

@@ -1,6 +1,6 @@
 package dev.firesteel.plugin
 
-import dev.firesteel.conf.StockRules
+import dev.firesteel.conf.{Overhead, StockRules}
 import dev.firesteel.ffi.NativeLibrary
 import org.apache.spark.SparkConf
 import org.apache.spark.serializer.{JavaSerializer, KryoSerializer, Serializer}
@@ -14,7 +14,7 @@ private[firesteel] object StockMode {
   /** There is no installation in `SparkEnv` to hold them. */
   @volatile var services: Option[DriverServices] = None
 
-  def cause(conf: SparkConf): Option[String] = if (PoolPlan.isLocal(conf)) NativeLibrary.failure(conf) else None
+  def cause(conf: SparkConf): Option[String] = if (Overhead.isLocal(conf)) NativeLibrary.failure(conf) else None
 
   /** Spark's default, unless the settings are for Kryo. */
   def serializer(conf: SparkConf): Serializer =

@@ -23,19 +23,12 @@ private[sql] final case class SqlColumnLayout(
   def isPlain: Boolean = withDescendants.forall(part => part.kind != Intervals && part.kind != Variants)
 
   /** What the native library knows its kind by. */
-  def code: Int = kind match {
-    case Booleans | Bytes => 0
-    case Shorts => 1
-    case Ints => if (dataType.isInstanceOf[DecimalType]) 3 else 2
-    case Longs => 4
-    case Floats => 5
-    case Doubles => 6
-    case Strings | Binaries => 7
-    case WideDecimals => 8
-    case Nulls => 9
-    case Arrays => 10
-    case Maps => 11
-    case Structs | Intervals | Variants => 12
+  def nativeKind: String = kind match {
+    case Ints if dataType.isInstanceOf[DecimalType] => "WidenedInts"
+    case Strings | Binaries => "Text"
+    case WideDecimals => "Wide"
+    case Arrays | Maps | Structs | Intervals | Variants => kind.toString.stripSuffix("s")
+    case _ => kind.toString
   }
 
   def withDescendants: Seq[SqlColumnLayout] = this +: children.flatMap(_.withDescendants)

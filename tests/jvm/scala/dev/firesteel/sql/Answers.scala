@@ -1,9 +1,9 @@
 package dev.firesteel.sql
 
-import dev.firesteel.sql.plan.{FileVectors, FiresteelCacheSerializer, NativeAggregateExec, NativeScanExec}
+import dev.firesteel.sql.plan.{FileVectors, FiresteelCacheSerializer, NativeScanExec}
 import org.apache.spark.sql.execution.adaptive.AdaptiveSparkPlanHelper
 import org.apache.spark.sql.execution.columnar.InMemoryTableScanExec
-import org.apache.spark.sql.execution.{ColumnarToRowExec, SparkPlan}
+import org.apache.spark.sql.execution.ColumnarToRowExec
 import org.apache.spark.sql.{DataFrame, Row, SparkSession}
 import org.apache.spark.storage.StorageLevel
 import org.scalatest.Assertions._
@@ -20,30 +20,24 @@ object Answers extends AdaptiveSparkPlanHelper {
 
   /** How a query that has run read its cache. */
   def pathOf(frame: DataFrame): String = nativeIn(frame) match {
-    case native if native.exists(_.isInstanceOf[NativeAggregateExec]) => "aggregate"
+    case native if native.exists(_.pipeline.aggregate.nonEmpty) => "aggregate"
     case native if native.exists(_.supportsColumnar) => "vectors"
     case _ if scans(frame).exists(_.relation.cacheBuilder.serializer.isInstanceOf[FiresteelCacheSerializer]) => "rows"
     case _ => "no scan"
   }
 
-  def nativeIn(frame: DataFrame): Seq[SparkPlan] =
-    collectWithSubqueries(frame.queryExecution.executedPlan) {
-      case step @ (_: NativeScanExec | _: NativeAggregateExec) => step
-    }
+  def nativeIn(frame: DataFrame): Seq[NativeScanExec] =
+    collectWithSubqueries(frame.queryExecution.executedPlan) { case scan: NativeScanExec => scan }
 
   def nativeCount(frame: DataFrame, metric: String): Long = nativeIn(frame).map(_.metrics(metric).value).sum
 
   /** What a query that has run did natively, as words. */
   def nativeWork(frame: DataFrame): String = nativeIn(frame)
-    .flatMap { step =>
-      val kinds = step match {
-        case scan: NativeScanExec =>
-          scan.conditions.take(1).map(_ => "filter") ++ scan.narrowing.map(by =>
-            if (by.description.startsWith("first")) "top" else "join"
-          )
-        case _ => Seq("aggregate")
-      }
-      if (step.metrics("handedBack").value > 0) Seq("handed-back") else kinds
+    .flatMap { scan =>
+      val stages = scan.pipeline.stages.map(_._1.split(" ").head).filter(Set("filter", "explode", "expand", "top"))
+      val last = if (scan.pipeline.aggregate.nonEmpty) Seq("aggregate") else if (scan.nodeName == "NativeProject") Seq("project") else Nil
+      val asking = if (scan.pipeline.asked.nonEmpty) Seq("asks") else if (scan.metrics("askedRows").value > 0) Seq("unusual") else Nil
+      stages.distinct ++ last ++ asking
     }
     .mkString(" ")
 

@@ -1,7 +1,7 @@
 package dev.firesteel.monitor.savings
 
-import dev.firesteel.sql.plan.{NativeAggregateExec, NativeScanExec}
-import org.apache.spark.sql.catalyst.expressions.{Attribute, AttributeSet}
+import dev.firesteel.sql.plan.NativeScanExec
+import org.apache.spark.sql.catalyst.expressions.{Alias, Attribute, AttributeSet}
 import org.apache.spark.sql.execution.columnar.InMemoryTableScanExec
 import org.apache.spark.sql.execution.{ColumnarToRowExec, FilterExec, SparkPlan}
 
@@ -12,8 +12,7 @@ import org.apache.spark.sql.execution.{ColumnarToRowExec, FilterExec, SparkPlan}
 private[monitor] final class CacheRead(val scan: InMemoryTableScanExec, above: List[SparkPlan]) {
   import PlanParts._
 
-  private val native =
-    above.headOption.filter(top => top.isInstanceOf[NativeScanExec] || top.isInstanceOf[NativeAggregateExec])
+  private val native = above.headOption.collect { case top: NativeScanExec => top }
 
   /** Ordinals in the cached table. */
   def columns: Seq[Int] = ordinalsOf(scan.attributes)
@@ -28,14 +27,11 @@ private[monitor] final class CacheRead(val scan: InMemoryTableScanExec, above: L
   }
 
   /** What Spark would have taken for the aggregate that ran inside the cache, whose time counts as reading it. */
-  def replacedNanos(all: Double): Double = native.fold(0.0) {
-    case aggregate: NativeAggregateExec =>
-      val top = aggregate.replaced.top
-      passingRows(all) * RowCosts.ofAggregate(
-        top.groupingExpressions,
-        top.aggregateExpressions ++ aggregate.replaced.aliases
-      )
-    case _ => 0.0
+  def replacedNanos(all: Double): Double = native.map(_.pipeline).fold(0.0) { pipeline =>
+    val aliases = pipeline.operators.dropRight(1).flatMap(_.expressions).collect { case alias: Alias => alias }
+    pipeline.aggregate.fold(0.0) { top =>
+      passingRows(all) * RowCosts.ofAggregate(top.groupingExpressions, top.aggregateExpressions ++ aliases)
+    }
   }
 
   private def ordinalsOf(wanted: Seq[Attribute]) = {

@@ -8,9 +8,9 @@ import dev.firesteel.sql.scan.{ArrowShape, CachedBatchReader}
 import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.Dataset
 import org.apache.spark.sql.catalyst.InternalRow
-import org.apache.spark.sql.catalyst.expressions.{Alias, Attribute, AttributeReference, AttributeSet, NamedExpression}
+import org.apache.spark.sql.catalyst.expressions.{Attribute, AttributeReference, AttributeSet}
 import org.apache.spark.sql.catalyst.plans.logical.{LogicalPlan, UnaryNode}
-import org.apache.spark.sql.execution.{ColumnarToRowExec, ProjectExec, SparkPlan, SparkStrategy, UnaryExecNode}
+import org.apache.spark.sql.execution.{SparkPlan, SparkStrategy, UnaryExecNode}
 import org.apache.spark.sql.types.{BinaryType, StructType}
 
 /** Each partition of its child as a stream in Arrow's IPC format, with a piece of that stream in each row.
@@ -64,27 +64,11 @@ private[firesteel] final case class ArrowBatchesExec(
   override protected def stringArgs: Iterator[Any] = Iterator.empty
   override protected def withNewChildInternal(newChild: SparkPlan): SparkPlan = copy(child = newChild)
 
-  /** With a native scan for its child, if that can give all its columns.
-    *
-    * @param rewritten the child, with its filter already native
-    */
-  private[plan] def onNativeScan(rewritten: SparkPlan): SparkPlan = {
-    def source(column: NamedExpression) = column match {
-      case plain: Attribute => Some(plain)
-      case Alias(renamed: Attribute, _) => Some(renamed)
-      case _ => None
-    }
-    def scanOf(plan: SparkPlan): Option[NativeScanExec] = plan match {
-      case scan: NativeScanExec => Some(scan.copy(supportsColumnar = false))
-      case CachedTable(_) => Some(NativeScanExec(plan.output, Nil, None, supportsColumnar = false, plan))
-      case ColumnarToRowExec(below) => scanOf(below)
-      case ProjectExec(selected, below) if selected.forall(source(_).nonEmpty) =>
-        scanOf(below).map(_.copy(output = selected.flatMap(source(_).toList)))
-      case _ => None
-    }
-    val native = copy(columns = columns.orElse(Some(child.schema)), child = scanOf(rewritten).getOrElse(rewritten))
-    native.copyTagsFrom(this)
-    native
+  /** With the columns that Spark has planned, whose nullability a native scan need not keep. */
+  private[plan] def beforeNativeScan: SparkPlan = {
+    val marked = copy(columns = Some(child.schema))
+    marked.copyTagsFrom(this)
+    marked
   }
 
   /** Spark's operator above reads Arrow's settings only now, or in its tasks, and so the batches must follow suit. */
@@ -100,7 +84,7 @@ private[firesteel] final case class ArrowBatchesExec(
       (Iterator.single(schema) ++ batches).map(InternalRow(_))
     }
     child match {
-      case scan: NativeScanExec => scan.execute(stream)
+      case scan: NativeScanExec if scan.pipeline.onlySelects => scan.execute(stream)
       case _ =>
         val types = child.output.map(_.dataType).toVector
         val program = ScanProgram.reading(types, types.indices)

@@ -1,9 +1,9 @@
 package dev.firesteel.sql.plan
 
-import dev.firesteel.sql.program.{ScanProgram, Translator}
+import dev.firesteel.sql.program.{Conjuncts, Effects, ProgramBuilder, ScanProgram}
 import dev.firesteel.sql.scan.PrunedBatchesRDD
 import org.apache.spark.rdd.RDD
-import org.apache.spark.sql.catalyst.expressions.{Alias, Attribute, ExprId, Expression, Literal, PlanExpression}
+import org.apache.spark.sql.catalyst.expressions.{Attribute, ExprId, Expression, Literal}
 import org.apache.spark.sql.columnar.CachedBatch
 import org.apache.spark.sql.execution.adaptive.TableCacheQueryStageExec
 import org.apache.spark.sql.execution.columnar.InMemoryTableScanExec
@@ -14,29 +14,10 @@ import org.apache.spark.sql.execution.{ScalarSubquery, SparkPlan}
   * @param stored all the columns of its batches
   */
 private[plan] sealed abstract class CachedTable(val scan: SparkPlan, val stored: Seq[Attribute]) {
-  def translator(aliases: Seq[Alias] = Nil, results: Map[ExprId, Any] = Map.empty): Translator =
-    new Translator(stored, aliases, results)
-
-  def reading(columns: Seq[Attribute]): ScanProgram = FiresteelCacheSerializer.reading(stored, columns)
-
-  /** Completes a program with the conditions to test, and with what to skip batches by if it `skips`. */
-  def filtering(
-      translator: Translator,
-      conditions: Seq[Expression],
-      output: Seq[Attribute],
-      skips: Boolean
-  ): ScanProgram = {
-    val program = translator.program
-    program.conditions = conditions.map(translator(_).id)
-    if (skips)
-      program.hints = hints(translator, conditions) ++
-        program.optional.filterNot(_ => conditions.exists(translator(_).isFallible))
-    program.result(output.map(translator.ordinalOf))
-  }
-
   def batches(program: ScanProgram): RDD[CachedBatch]
 
-  protected def hints(translator: Translator, conditions: Seq[Expression]): Seq[Int]
+  /** The parts of a filter on this table that batches may be skipped by. */
+  def skippable(condition: Expression, program: ProgramBuilder): Seq[Expression]
 }
 
 private[plan] object CachedTable {
@@ -44,17 +25,15 @@ private[plan] object CachedTable {
     override def batches(program: ScanProgram): RDD[CachedBatch] =
       new PrunedBatchesRDD(cache.relation.cacheBuilder.cachedColumnBuffers, program.flatColumns)
 
-    /** As Spark's scan would. */
-    override protected def hints(translator: Translator, conditions: Seq[Expression]): Seq[Int] =
-      hintsIn(cache.predicates, translator) ++ conditions.map(translator(_).id)
+    override def skippable(condition: Expression, program: ProgramBuilder): Seq[Expression] = beforeEffects(condition)
   }
 
   private final class OfFiles(files: FileCacheScanExec) extends CachedTable(files, files.output) {
     override def batches(program: ScanProgram): RDD[CachedBatch] = files.batches
 
     /** A batch in which an earlier condition fails must not be skipped, since Spark's reader would have given it. */
-    override protected def hints(translator: Translator, conditions: Seq[Expression]): Seq[Int] =
-      conditions.map(translator(_)).takeWhile(!_.isFallible).map(_.id)
+    override def skippable(condition: Expression, program: ProgramBuilder): Seq[Expression] =
+      beforeEffects(condition).takeWhile(!program.mayFail(_))
   }
 
   def unapply(plan: SparkPlan): Option[CachedTable] = plan match {
@@ -65,14 +44,10 @@ private[plan] object CachedTable {
     case _ => None
   }
 
-  def hintsIn(predicates: Seq[Expression], translator: Translator): Seq[Int] =
-    // A seeded rand() must see the same rows as it would without the cache.
-    if (!predicates.forall(_.deterministic)) Nil
-    else
-      predicates
-        .filterNot(_.exists(_.isInstanceOf[PlanExpression[_]]))
-        .flatMap(translator.attempt(_).toOption)
-        .map(_.id)
+  /** A seeded rand() and a user's function must see the same rows as they would without the cache. */
+  def beforeEffects(condition: Expression): Seq[Expression] =
+    if (!condition.deterministic) Nil
+    else Conjuncts.inGeneratedOrder(condition).filter(Effects.mayMove).takeWhile(Effects.isPure)
 
   /** The values of the scalar subqueries in these expressions. Call once the operator's subqueries have run. */
   def resultsIn(expressions: Seq[Expression]): Map[ExprId, Any] =

@@ -1,13 +1,11 @@
 package dev.firesteel.sql.plan
 
 import dev.firesteel.sql.files.FileScan
-import dev.firesteel.sql.program.{Conjuncts, Translator}
+import dev.firesteel.sql.program.Conjuncts
 import dev.firesteel.store.files.{FileCacheDriver, FolderPlace}
 import dev.firesteel.util.{BestEffort, Redaction}
 import org.apache.spark.sql.catalyst.rules.Rule
 import org.apache.spark.sql.execution._
-import org.apache.spark.sql.execution.aggregate.BaseAggregateExec
-import org.apache.spark.sql.execution.exchange.Exchange
 
 /** Puts the file cache above each file scan that stands to gain from it. Any other scan runs as Spark planned it. */
 private[firesteel] final class FileCacheScans(driver: () => Option[FileCacheDriver]) extends Rule[SparkPlan] {
@@ -30,7 +28,7 @@ private[firesteel] final class FileCacheScans(driver: () => Option[FileCacheDriv
       var result = plan
       if (scan.getClass == classOf[FileSourceScanExec] && !scan.logicalLink.exists(_.isStreaming))
         BestEffort("plan a scan through its file cache") {
-          for (decision <- FileScan.of(scan, files, place, needsSparksRows(scan, above), mayStopEarly(above)))
+          for (decision <- FileScan.of(scan, files, place, needsSparksRows(scan, above), Consumers.mayStopEarly(above)))
             result = FileCacheScanExec(decision, scan)
         }
       result
@@ -49,16 +47,9 @@ private[firesteel] final class FileCacheScans(driver: () => Option[FileCacheDriv
         Conjuncts.dependsOnPruning(
           filter.condition,
           scan.dataFilters,
-          new Translator(scan.output),
-          NativeScans.isGenerated(filter)
+          scan.output,
+          Codegen.covers(filter)
         )
       case _ => true
     })
-
-  private def mayStopEarly(above: List[SparkPlan]) = above
-    .collectFirst {
-      case _: LimitExec => true
-      case _: Exchange | _: SortExec | _: BaseAggregateExec => false
-    }
-    .contains(true)
 }

@@ -1,14 +1,14 @@
 package dev.firesteel.sql.plan
 
 import dev.firesteel.conf.Settings
-import dev.firesteel.sql.program.{ScanProgram, Translator}
+import dev.firesteel.sql.program.{ProgramBuilder, ScanProgram}
 import dev.firesteel.sql.scan.{CachedBatchReader, PrunedBatchesRDD}
 import dev.firesteel.sql.write.CachedBatchWriter
 import dev.firesteel.store.CurrentRequest
 import org.apache.spark.annotation.Private
 import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.catalyst.InternalRow
-import org.apache.spark.sql.catalyst.expressions.{Attribute, Expression}
+import org.apache.spark.sql.catalyst.expressions.{And, Attribute, Expression, PlanExpression}
 import org.apache.spark.sql.columnar.{CachedBatch, CachedBatchSerializer}
 import org.apache.spark.sql.internal.SQLConf
 import org.apache.spark.sql.types.StructType
@@ -49,10 +49,11 @@ import org.apache.spark.storage.StorageLevel
       predicates: Seq[Expression],
       columns: Seq[Attribute]
   ): (Int, Iterator[CachedBatch]) => Iterator[CachedBatch] = {
-    val translator = new Translator(columns)
-    val hints = CachedTable.hintsIn(predicates, translator)
-    translator.program.hints = hints
-    val program = Some(translator.program.result(Nil)).filter(_ => hints.nonEmpty)
+    val builder = new ProgramBuilder(columns)
+    val conditions = predicates.reduceOption(And).toList.flatMap(CachedTable.beforeEffects)
+    builder.skipBy(conditions.filterNot(_.exists(_.isInstanceOf[PlanExpression[_]])))
+    val skipping = builder.rows(Nil)
+    val program = if (skipping.skips) Some(skipping.bind(Map.empty, SQLConf.get)) else None
     (_, batches) => program.fold(batches)(new CachedBatchReader(_, batches).unskipped)
   }
 
@@ -85,5 +86,5 @@ private object FiresteelCacheSerializer {
   }
 
   def reading(cached: Seq[Attribute], wanted: Seq[Attribute]): ScanProgram =
-    ScanProgram.reading(cached.map(_.dataType), wanted.map(new Translator(cached).ordinalOf))
+    new ProgramBuilder(cached).rows(wanted).bind(Map.empty, SQLConf.get)
 }

@@ -25,7 +25,7 @@ private[plan] object OneStepAggregate {
 
   /** Merging into an empty buffer can overflow a variance. A sum of 38 digits may overflow as it leaves a buffer. */
   private def mergesExactly(function: AggregateFunction) = function match {
-    case _: CentralMomentAgg => false
+    case _: CentralMomentAgg | _: PearsonCorrelation | _: Covariance => false
     case _: Sum | _: Average =>
       function.aggBufferAttributes.map(_.dataType).forall {
         case decimal: DecimalType => decimal.precision < DecimalType.MAX_PRECISION

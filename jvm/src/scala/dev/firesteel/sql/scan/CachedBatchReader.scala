@@ -1,56 +1,49 @@
 package dev.firesteel.sql.scan
 
-import dev.firesteel.ffi.NativeScan
+import dev.firesteel.ffi.{Exchange, NativeScan, ScanHost}
 import dev.firesteel.serializer.FiresteelCachedBatch
+import dev.firesteel.sql.SqlColumnLayout
 import dev.firesteel.sql.program.ScanProgram
-import dev.firesteel.sql.{PackedValue, SqlColumnLayout}
-import org.apache.spark.TaskContext
 import org.apache.spark.sql.catalyst.InternalRow
-import org.apache.spark.sql.catalyst.expressions.UnsafeProjection
 import org.apache.spark.sql.columnar.CachedBatch
 import org.apache.spark.sql.vectorized.{ColumnVector, ColumnarBatch}
+import org.apache.spark.{InterruptibleIterator, TaskContext}
 
-/** Runs a native scan over one partition's batches. Use one of its iterators, once.
-  *
-  * @param filter Spark's form of the program's conditions, if they can make a batch unusual
-  */
+/** Runs a native scan over one partition's batches. Use one of its iterators, once. */
 private[firesteel] final class CachedBatchReader(
     program: ScanProgram,
     batches: Iterator[CachedBatch],
-    filter: Option[SparkFilter] = None,
     metrics: Option[ScanMetrics] = None
 ) {
-  private[this] val scan = CachedBatchReader.open(program)
-  private[this] var passing = 0
-
-  /** Raised by a row of the last batch. Spark would have given the rows before it first, which may be all that are wanted. */
-  private[this] var failure: Option[Throwable] = None
+  private[this] val task = Option(TaskContext.get())
+  private[this] val answers = new SparkAnswers(program)
+  private[this] val scan = new NativeScan(program.json, new Host)
+  private[this] val memory = task.map(new ScanMemory(_))
+  private[this] val closer = CachedBatchReader.closerOf(scan.closer, memory, task)
+  private[this] var ready = 0
+  private[this] var isFinished = false
 
   /** Each is valid until the next is asked for. */
   def vectors: Iterator[ColumnarBatch] = {
-    val columns = program.output.map(column => new CachedVector(column.layout, column.firstFlatColumn, scan))
+    val firsts = layouts.scanLeft(0)(_ + _.width)
+    val columns = layouts.zip(firsts).map { case (layout, first) => new CachedVector(layout, first, scan) }
     val decoded = new ColumnarBatch(columns.toArray[ColumnVector])
     Iterator.continually(advance()).takeWhile(identity).map { _ =>
       columns.foreach(_.beginBatch())
       columns.foreach(_.loaded)
-      decoded.setNumRows(passing)
+      decoded.setNumRows(ready)
       decoded
     }
   }
 
-  def rows: Iterator[InternalRow] =
-    if (program.output.forall(column => SqlColumnLayout.of(column.dataType).exists(_.isPlain)))
-      new NativeRows(scan, program.output.size, () => advance())
-    else {
-      val project = UnsafeProjection.create(program.output.zipWithIndex.map { case (column, ordinal) =>
-        PackedValue.restored(column.dataType, ordinal)
-      })
-      vectors.flatMap(batch => Iterator.range(0, batch.numRows).map(row => project(batch.getRow(row))))
-    }
+  def rows: Iterator[InternalRow] = {
+    val native = new NativeRows(scan, program.columns.size, () => advance())
+    program.finish.fold[Iterator[InternalRow]](native)(results => native.map(answers.compile(results, sharesWork = false)))
+  }
 
   /** The rows as Arrow's record batches, each of which is valid until the next is asked for. */
   def arrow(shape: ArrowShape): Iterator[ArrowMessage] = {
-    val forms = shape.formsOf(program.output.map(_.layout))
+    val forms = shape.formsOf(layouts)
     def cut(isLast: Boolean) = Iterator
       .continually(scan.cutArrow(shape.maxRows, shape.maxBytes, isLast))
       .takeWhile(_ > 0)
@@ -62,16 +55,18 @@ private[firesteel] final class CachedBatchReader(
     full ++ cut(isLast = true) ++ closing
   }
 
-  /** The batches that the program's hints do not rule out, as they are. */
+  /** The batches that their statistics do not rule out, as they are. */
   def unskipped: Iterator[CachedBatch] =
     batches.map(_.asInstanceOf[FiresteelCachedBatch]).filter { batch =>
-      val isWanted = scan.advance(batch.columns, batch.numRows, batch.sizeInBytes) != NativeScan.Skipped
+      val isWanted = scan.feed(batch.columns, batch.numRows, batch.sizeInBytes)
       if (!isWanted) batch.done()
       isWanted
     } ++ closing
 
   /** Needed only outside a task, by one who may stop early. */
-  def close(): Unit = scan.close()
+  def close(): Unit = closer()
+
+  private def layouts = program.columns.map(SqlColumnLayout.stored).toVector
 
   private def closing: Iterator[Nothing] = {
     close()
@@ -84,38 +79,56 @@ private[firesteel] final class CachedBatchReader(
     isFound
   }
 
-  /** Goes on to the next batch in which some row passes. */
+  /** Runs until some rows are ready, or the partition has ended. */
   private def seek(): Boolean = {
-    passing = 0
-    while (passing <= 0 && failure.isEmpty && batches.hasNext) take(batches.next().asInstanceOf[FiresteelCachedBatch])
-    if (passing <= 0) failure.foreach(throw _)
-    passing > 0
+    ready = scan.advance()
+    while (ready == NativeScan.Drained && !isFinished) {
+      feed()
+      ready = scan.advance()
+    }
+    metrics.foreach(_.advanced(math.max(ready, 0), scan.takeDropped()))
+    // Spark would have given the rows before the one that failed, and they may have been all that were wanted.
+    if (ready == NativeScan.Failed) throw answers.failure
+    ready > 0
   }
 
-  private def take(batch: FiresteelCachedBatch): Unit = {
-    passing = scan.advance(batch.columns, batch.numRows, batch.sizeInBytes)
-    if (passing == NativeScan.Unusual) {
-      val marks = new Array[Byte](batch.numRows)
-      failure = filter.get.mark(batch, marks)
-      scan.select(marks)
-      passing = marks.count(_ == 1)
-      metrics.foreach(_.handedBack())
+  private def feed(): Unit =
+    if (batches.hasNext) {
+      val batch = batches.next().asInstanceOf[FiresteelCachedBatch]
+      val isWanted = scan.feed(batch.columns, batch.numRows, batch.sizeInBytes)
+      batch.done()
+      metrics.foreach(_.batch(batch.numRows, isWanted))
+    } else {
+      scan.finish()
+      isFinished = true
     }
-    batch.done()
-    for (counts <- metrics) {
-      counts.batch(batch.numRows, passing)
-      counts.output(math.max(passing, 0))
+
+  private final class Host extends ScanHost {
+    private[this] val killCheck = task.fold[Iterator[Nothing]](Iterator.empty)(new InterruptibleIterator(_, Iterator.empty))
+
+    override def answer(question: Int, exchange: Exchange, count: Int, mostBytes: Int): Int = {
+      val answered = answers.answer(question, exchange, count, mostBytes)
+      metrics.foreach(_.asked(answered))
+      answered
+    }
+
+    override def mayHold(bytes: Long): Boolean = {
+      killCheck.hasNext
+      metrics.foreach(_.held(bytes))
+      memory.forall(_.mayHold(bytes))
     }
   }
 }
 
 private object CachedBatchReader {
 
-  /** It lasts until its task ends, at the latest. */
-  def open(program: ScanProgram): NativeScan = {
-    val scan = new NativeScan(program.words, program.text)
-    val close = scan.closer
-    Option(TaskContext.get()).foreach(_.addTaskCompletionListener[Unit](_ => close()))
-    scan
+  /** A scan lasts until its task ends, at the latest. The task holds none of its buffers till then. */
+  private def closerOf(closeScan: () => Unit, memory: Option[ScanMemory], task: Option[TaskContext]): () => Unit = {
+    val close = () => {
+      closeScan()
+      memory.foreach(_.close())
+    }
+    task.foreach(_.addTaskCompletionListener[Unit](_ => close()))
+    close
   }
 }

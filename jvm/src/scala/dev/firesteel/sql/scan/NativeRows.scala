@@ -11,7 +11,7 @@ import org.apache.spark.unsafe.Platform
   *
   * @param advance readies the scan to give more rows, or returns false at the end
   */
-private final class NativeRows(scan: NativeScan, fields: Int, advance: () => Boolean, onRun: Int => Unit = _ => ())
+private final class NativeRows(scan: NativeScan, fields: Int, advance: () => Boolean)
     extends AbstractIterator[InternalRow] {
   private[this] val result = new UnsafeRow(fields)
   private[this] var bytes: Array[Byte] = _
@@ -37,18 +37,15 @@ private final class NativeRows(scan: NativeScan, fields: Int, advance: () => Boo
     taken = 0
     start = 0
     count = 0
-    try
-      while (count == 0 && !isEnded) {
-        if (isReady) count = scan.nextRows()
-        if (count == 0) {
-          isReady = advance()
-          isEnded = !isReady
-        }
+    while (count == 0 && !isEnded) {
+      if (isReady) count = scan.nextRows()
+      if (count == 0) {
+        isReady = advance()
+        isEnded = !isReady
       }
-    finally if (count == 0) scan.close()
+    }
     bytes = scan.rowBytes
     ends = scan.rowEnds
-    onRun(count)
     count > 0
   }
 }

@@ -1,6 +1,5 @@
 package dev.firesteel.sql.scan
 
-import dev.firesteel.ffi.NativeScan
 import org.apache.spark.SparkContext
 import org.apache.spark.sql.execution.SparkPlan
 import org.apache.spark.sql.execution.columnar.InMemoryTableScanExec
@@ -17,12 +16,13 @@ private[firesteel] final class ScanMetrics private (
     read: Option[(LongAccumulator, LongAccumulator)]
 ) extends Serializable {
   private var isFirst = true
+  private var peak = 0L
 
-  /** `passing` may be [[NativeScan.Skipped]]. */
-  def batch(rows: Int, passing: Int): Unit = {
-    own("skippedRows").add((rows - math.max(passing, 0)).toLong)
-    if (passing == NativeScan.Skipped) own("skippedBatches").add(1)
-    else {
+  def batch(rows: Int, isWanted: Boolean): Unit =
+    if (!isWanted) {
+      own("skippedRows").add(rows.toLong)
+      own("skippedBatches").add(1)
+    } else {
       scanned.add(rows.toLong)
       for ((partitions, batches) <- read) {
         if (isFirst) partitions.add(1)
@@ -30,11 +30,18 @@ private[firesteel] final class ScanMetrics private (
       }
       isFirst = false
     }
+
+  def advanced(ready: Int, dropped: Long): Unit = {
+    own("numOutputRows").add(ready.toLong)
+    own("skippedRows").add(dropped)
   }
 
-  def output(rows: Int): Unit = own("numOutputRows").add(rows.toLong)
-  def handedBack(): Unit = own("handedBack").add(1)
-  def held(bytes: Long): Unit = own("peakMemory").add(bytes)
+  def asked(rows: Int): Unit = own("askedRows").add(rows.toLong)
+
+  def held(bytes: Long): Unit = if (bytes > peak) {
+    own("peakMemory").add(bytes - peak)
+    peak = bytes
+  }
 }
 
 private[firesteel] object ScanMetrics {
@@ -42,8 +49,9 @@ private[firesteel] object ScanMetrics {
     "numOutputRows" -> "number of output rows",
     "skippedRows" -> "rows skipped",
     "skippedBatches" -> "batches skipped",
-    "handedBack" -> "times left to Spark"
-  ).map { case (key, name) => key -> SQLMetrics.createMetric(spark, name) }
+    "askedRows" -> "values asked of Spark"
+  ).map { case (key, name) => key -> SQLMetrics.createMetric(spark, name) } +
+ ("peakMemory" -> SQLMetrics.createSizeMetric(spark, "peak memory"))
 
   def apply(own: Map[String, SQLMetric], scan: SparkPlan): ScanMetrics = {
     val read = Some(scan).collect {

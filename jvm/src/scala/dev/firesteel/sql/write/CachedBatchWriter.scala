@@ -121,5 +121,5 @@ private[firesteel] object CachedBatchWriter {
 
   /** Its batches nearly always end by their rows, so columns that were written at different times line up. */
   def forFiles(columns: Seq[(DataType, Int)], compression: Compression): CachedBatchWriter =
-    new CachedBatchWriter(columns, 16384, 32L << 20, compression)
+    new CachedBatchWriter(columns, 8192, MaxBytes, compression)
 }

@@ -3,10 +3,8 @@ package org.apache.spark.sql.execution.firesteel
 import org.apache.spark.annotation.Private
 import org.apache.spark.rdd.{InputFileBlockHolder, RDD}
 import org.apache.spark.sql.SparkSession
-import org.apache.spark.sql.catalyst.InternalRow
-import org.apache.spark.sql.execution.joins.HashedRelation
 import org.apache.spark.sql.execution.ui.SparkListenerSQLExecutionEnd
-import org.apache.spark.sql.execution.{CacheManager, CachedData, QueryExecution, SparkPlan}
+import org.apache.spark.sql.execution.{CacheManager, CachedData, QueryExecution}
 import org.apache.spark.storage.memory.firesteel.CoreInternals
 
 /** The private parts of Spark SQL that Firesteel touches. A session finds them all as it starts, or does not start. */
@@ -30,9 +28,6 @@ import org.apache.spark.storage.memory.firesteel.CoreInternals
 
   /** The RDD of a cached DataFrame's batches. Unlike Spark's getter, this neither creates it nor takes a lock. */
   def rddOf(builder: CachedRDDBuilder): Option[RDD[_]] = Option[RDD[_]](buffers.get(builder).asInstanceOf[RDD[_]])
-
-  def keysOf(build: SparkPlan): Iterator[InternalRow] =
-    build.executeBroadcast[HashedRelation]().value.asReadOnlyCopy().keys()
 
   def setInputFile(path: String, start: Long, length: Long): Unit = InputFileBlockHolder.set(path, start, length)
   def unsetInputFile(): Unit = InputFileBlockHolder.unset()

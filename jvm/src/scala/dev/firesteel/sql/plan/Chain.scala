@@ -1,0 +1,100 @@
+package dev.firesteel.sql.plan
+
+import scala.annotation.tailrec
+
+import dev.firesteel.sql.program.{Conjuncts, Effects, Program, ProgramBuilder, Unsupported}
+import org.apache.spark.sql.catalyst.expressions.{Attribute, ExplodeBase, Expression}
+import org.apache.spark.sql.execution._
+import org.apache.spark.sql.execution.aggregate.{BaseAggregateExec, HashAggregateExec, ObjectHashAggregateExec}
+import org.apache.spark.sql.internal.SQLConf
+
+/** Operators that each take one row at a time, directly above a cached table. Its methods throw `Unsupported`.
+  *
+  * @param operators from the table upwards
+  * @param firstFilter the condition of Spark's filter on the table, even if that is not among them
+  */
+private[plan] final case class Chain(
+    leaf: SparkPlan,
+    table: CachedTable,
+    operators: Vector[SparkPlan],
+    firstFilter: Option[Expression]
+) {
+  def top: SparkPlan = operators.lastOption.getOrElse(leaf)
+
+  def take(count: Int): Chain = copy(operators = operators.take(count))
+
+  /** @param mayFail whether it may compute a column that can fail, which Spark might have done for fewer rows */
+  def rows(output: Seq[Attribute], mayFail: Boolean): Pipeline = {
+    val program = builder()
+    if (!mayFail && output.exists(program.mayFail)) throw new Unsupported("a value that may fail")
+    pipeline(if (output == top.output) top else ProjectExec(output, top), operators, None, program.rows(output))
+  }
+
+  def topK(top: TopK): Pipeline =
+    pipeline(this.top, operators, Some(top), builder().top(top.keys, top.order, top.limit, top.isDense, this.top.output))
+
+  def aggregate(partial: BaseAggregateExec): Pipeline = {
+    val functions = partial.aggregateExpressions
+    requireMovable(partial.groupingExpressions ++ functions.flatMap(part => part.aggregateFunction.children ++ part.filter))
+    val program = builder()
+    program.force(top.output)
+    val hasKeys = partial.groupingExpressions.nonEmpty
+    // Generated code with no keys, and the operators for other buffers than numbers, keep a decimal as an object.
+    val checksEachRow = partial.isInstanceOf[HashAggregateExec] && (hasKeys || !Codegen.covers(partial))
+    val sortsAt = if (partial.isInstanceOf[ObjectHashAggregateExec]) Some(math.max(SQLConf.get.objectAggSortBasedFallbackThreshold, 1)) else None
+    pipeline(partial, operators :+ partial, None, program.aggregate(partial.groupingExpressions, functions, checksEachRow, sortsAt))
+  }
+
+  private def pipeline(replaced: SparkPlan, all: Seq[SparkPlan], top: Option[TopK], program: Program) =
+    new Pipeline(replaced, all, top, program, table.stored.map(_.name))
+
+  private def builder(): ProgramBuilder = {
+    val program = new ProgramBuilder(table.stored)
+    if (SQLConf.get.inMemoryPartitionPruning) program.skipBy(firstFilter.toList.flatMap(table.skippable(_, program)).filter(hasItsSubqueries))
+    var wasGenerated = true
+    for (operator <- operators) {
+      requireMovable(operator.expressions)
+      val isGenerated = Codegen.covers(operator)
+      // Whole rows pass between two operators unless the same generated code has both.
+      if (!wasGenerated || !isGenerated) program.force(operator.children.head.output)
+      add(operator, isGenerated, program)
+      wasGenerated = isGenerated
+    }
+    if (!wasGenerated) program.force(top.output)
+    program
+  }
+
+  /** The result of a subquery is known only if the scan has taken the filter that holds it. */
+  private def hasItsSubqueries(conjunct: Expression) = !conjunct.exists(_.isInstanceOf[ScalarSubquery]) ||
+    operators.headOption.exists(_.expressions.exists(Conjuncts.split(_).contains(conjunct)))
+
+  private def add(operator: SparkPlan, isGenerated: Boolean, program: ProgramBuilder): Unit = operator match {
+    case FilterExec(condition, _) if isGenerated => program.filter(Conjuncts.inGeneratedOrder(condition))
+    // Outside generated code, Spark goes on past a conjunct that is null.
+    case FilterExec(condition, _) => program.filter(if (program.mayFail(condition)) Seq(condition) else Conjuncts.split(condition))
+    case project: ProjectExec => program.project(project.projectList)
+    case expand: ExpandExec => program.expand(expand.projections, expand.output)
+    case generate: GenerateExec =>
+      generate.generator match {
+        case generator: ExplodeBase => program.explode(generator, generate.outer, generate.generatorOutput)
+        case other => throw new Unsupported(other.prettyName)
+      }
+    case other => throw new Unsupported(other.nodeName)
+  }
+
+  private def requireMovable(expressions: Seq[Expression]): Unit =
+    if (!expressions.forall(Effects.mayMove)) throw new Unsupported("an expression that is not deterministic")
+}
+
+private[plan] object Chain {
+
+  /** The longest that ends with this plan. */
+  def endingAt(plan: SparkPlan): Option[Chain] = descend(plan, Nil)
+
+  @tailrec private def descend(plan: SparkPlan, above: List[SparkPlan]): Option[Chain] = plan match {
+    case CachedTable(table) =>
+      Some(Chain(plan, table, above.toVector, above.headOption.collect { case filter: FilterExec => filter.condition }))
+    case _: FilterExec | _: ProjectExec | _: GenerateExec | _: ExpandExec => descend(plan.children.head, plan :: above)
+    case _ => None
+  }
+}
