@@ -47,16 +47,21 @@ SETTINGS = {
 }
 # Spark misreads nulls in its own nested vectors, so the uncached answer must come from rows.
 NESTED_VECTORS = [f"spark.sql.{f}.enableNestedColumnVectorizedReader" for f in ("parquet", "orc")]
+PRUNING = "spark.sql.inMemoryColumnarStorage.partitionPruning"
+SHARING = "spark.sql.subexpressionElimination.enabled"
 COMPUTING_QUERIES_PER_SEED = 12
 COMPUTING_SETTINGS = {
     "spark.sql.adaptive.enabled": [True, True, False],
     "spark.sql.ansi.enabled": [False, True],
     "spark.sql.inMemoryColumnarStorage.batchSize": [1, 7, 50, 10000],
-    "spark.sql.inMemoryColumnarStorage.partitionPruning": [True, True, False],
+    PRUNING: [True, True, False],
     "spark.sql.decimalOperations.allowPrecisionLoss": [True, True, False],
     "spark.sql.session.timeZone": ["UTC", "America/New_York", "Asia/Kathmandu"],
     "spark.sql.shuffle.partitions": [2],
     "spark.sql.codegen.factoryMode": ["FALLBACK"] * 7 + ["NO_CODEGEN"],
+    "spark.sql.objectHashAggregate.sortBased.fallbackThreshold": [128, 3],
+    # It moves rows around a null key, and with them the last bits of their sums.
+    "spark.sql.sort.enableRadixSort": [False],
 }
 FILES_QUERIES_PER_SEED = 5
 FILES_SETTINGS = {
@@ -183,21 +188,33 @@ def check_computing(spark, seed, _, counts):
         frame = frame.coalesce(1)  # Now the planner knows it, and plans no shuffle.
     frame.createOrReplaceTempView("t")
 
-    def outcome(text):
+    table.draw_functions(spark)
+
+    def outcome(text, **changed):
         # Either of two tasks may fail first.
-        return outcome_of(spark, text, names_error=partitions == 1)
+        with later.settings(spark, changed):
+            return outcome_of(spark, text, names_error=partitions == 1)
 
     expected = [
         (text, outcome(text)) for text in (table.query() for _ in range(COMPUTING_QUERIES_PER_SEED))
     ]
     frame.persist(random.choice(LEVELS))
-    differences = []
+    differing = []
     for text, (answer, fault) in expected:
         actual, work = outcome(text)
         counts.update(["queries", *set(work)])
-        # As under Spark's own cache, a batch that is skipped raises nothing.
-        may_skip = fault and settings["spark.sql.inMemoryColumnarStorage.partitionPruning"]
-        if actual != answer and not (may_skip and " where " in text and "iresteel:" not in actual):
+        if actual != answer:
+            unskipped = outcome(text, **{PRUNING: False})[0] if fault else actual
+            differing.append((text, answer, fault, actual, unskipped))
+    frame.unpersist()
+    differences = []
+    for text, answer, fault, actual, unskipped in differing:
+        # An error of Spark's may be missing only if its row was in a batch that was skipped, or if
+        # Spark itself spares that row once it computes no shared expression ahead of its guard.
+        is_excused = fault and unskipped in (answer, outcome(text, **{SHARING: False})[0])
+        if is_excused and "iresteel:" not in actual:
+            counts["excused"] += 1
+        else:
             case = f"{settings}, then {changes_for(spark, text)}"
             differences.append(f"{text}\nunder {case}\n{difference_of(answer, actual)}")
     return differences
@@ -257,7 +274,8 @@ def outcome_of(spark, text, names_error):
     try:
         query = spark.sql(text)
         with later.changed(query, changes_for(spark, text)):
-            return answers.textOf(query._jdf), answers.nativeWork(query._jdf).split()
+            answer = answers.textAndCallsOf(query._jdf)
+            return answer, answers.nativeWork(query._jdf).split()
     except REFUSALS as failure:
         condition = re.findall(r"\[([A-Z_]{9,})[\].]", str(failure))[:names_error]
         is_ours = "iresteel:" in str(failure)
@@ -272,7 +290,7 @@ def difference_of(answer, actual):
 # Each check, and the paths that it must have taken.
 CHECKS = {
     "plans": (check_plans, ["vectors", "rows", "aggregate"]),
-    "computing": (check_computing, ["filter", "aggregate", "top", "join", "handed-back"]),
+    "computing": (check_computing, ["filter", "aggregate", "top", "explode", "expand", "project", "asks", "unusual"]),
     "files": (check_files, ["filter", "aggregate", "hits"]),
     "arrow": (check_arrow, ["queries", "driver", "workers"]),
     "readers": (check_readers, ["rdd", "dataframe", "slow twice"]),
@@ -293,6 +311,7 @@ def main():
     # It would cost several calls to the JVM for each expression.
     builder = SparkSession.builder.config("spark.python.sql.dataFrameDebugging.enabled", False)
     spark = builder.getOrCreate()
+    spark._jvm.dev.firesteel.sql.Answers.registerCounted(spark._jsparkSession)
     counts, (check, paths) = Counter(), CHECKS[sys.argv[1]]
     for seed in seeds():
         with tempfile.TemporaryDirectory() as directory:

@@ -1,12 +1,14 @@
 """Seeded filters and aggregates for the native scan, as SQL over a table of awkward values.
 
 To test another expression, add a form to `FORMS`. Each `{sort}` in it becomes a smaller expression.
+Each table also draws a few functions from Spark's registry.
 """
 
 import datetime
 import re
 from decimal import Decimal
 
+import registry
 from pyspark.sql import types as T
 from schemas import TEXTS, flat_types
 
@@ -24,6 +26,10 @@ SORTS = {
     "time": ["timestamp", "timestamp_ntz"],
 }
 NUMERALS = ["1", " -2.5e1 ", "1.", ".5d", "1e", "0x1p3", "NaN", "-inf", "1 2", "+", "2024-01-01"]
+NUMERALS += ["-0", "007", "128", "-1.5", "0.125", "9" * 19, "2023-02-29", "2024-1-1", "0000-01-01"]
+REGEXES = ["a", "^a.?$", "(a|b)(x+)?", "[^a]", r"\\w\\b", "(?i)A[b-y]*", "(ab)+", "x{2,31}?y", "", "(b*)"]
+UNITS = ["year", "quarter", "mm", "week", "day", "hour", "minute", "second", "millisecond", "era"]
+FORMATS = ["yyyy-MM", "EEE d", "yyyy-MM-dd HH", "h:mm a", "ss", "SSS", "D XXX"]
 PATTERNS = ["", "%", "_", "a%", "%a", "%b%", "a_", "_%_", "%x_y", "x%x%y", "%é", r"a\\%", "%a%b%"]
 LITERALS = {
     "bool": ["true", "false"],
@@ -36,6 +42,7 @@ LITERALS = {
     "time": ["timestamp'2000-03-04 05:06:07.000008'", "timestamp'2021-11-07 01:30:00'"],
 }
 CHOICES = ["if({bool}, @, @)", "case when {bool} then @ when {bool} then @ end", "coalesce(@, @)"]
+CHOICES += ["greatest(@, @)", "least(@, @, #)", "nullif(@, #)", "named_struct('x', @, 'y', id).x"]
 TESTS = ["@ = @", "@ < @", "@ >= #", "@ <= #", "# < @", "@ = #", "@ <> #", "@ <=> @", "@ <=> #"]
 TESTS += ["@ is null", "@ in (#, #)", "@ not in (#, null)", f"@ in ({', '.join('#' * 14)})"]
 ARITHMETIC = ["@ + @", "@ - @", "@ * @", "@ * {whole}", "@ + #", "try_add(@, @)"]
@@ -47,6 +54,8 @@ FORMS = {
         *(f"{name}({{text}}, {{=text}})" for name in ("startswith", "endswith", "contains")),
         *["{text} ilike 'A%'", "{text} like any ('a%', '_')", "{text} not like all ('%b', 'x%')"],
         *["{text} rlike 'a'", "isnan({float})", "{whole} < {decimal}", "{float} > {decimal}"],
+        *(f"{{text}} rlike '{pattern}'" for pattern in REGEXES),
+        *["s.c_int is not null and 10 / coalesce(s.c_int, 0) > 1", "a[0] is null", "a.c_int is null"],
         *["s is null", "boolean({whole})", "{whole} > (select max(c_tinyint) from t)"],
     ],
     "whole": [
@@ -56,28 +65,58 @@ FORMS = {
         *(f"{part}({{date}})" for part in ("year", "month", "day", "quarter", "dayofyear")),
         *["dayofweek({date})", "weekday({date})", "datediff({date}, {date})", "int({bool})"],
         *["hour({time})", "minute({time})", "second({time})", "try_cast(@ as tinyint)"],
+        *["floor({float})", "ceil({float})", "round(@, -1)", "bround(@, -1)", "@ & @", "@ | @ ^ 5"],
+        *(f"{name}({{{sort}}}, {{text}})" for name in ("hash", "xxhash64") for sort in SORTS),
+        *["instr({text}, 'b')", "octet_length({text})", "bigint({time})", "unix_timestamp({time})"],
+        *["int(c_numeral)", "try_cast(c_numeral as tinyint)", "a[int(@ % 4)].c_int", "get(a.c_int, 1)"],
+        *["bigint(try_divide(@, @)) + 1", "size(split({text}, 'a'))", "element_at(a, 2).c_int"],
     ],
     "decimal": [
         *ARITHMETIC * 2,
-        *(f"cast({{{sort}}} as {to})" for sort in ("whole", "decimal") for to in DECIMALS),
+        *(f"cast({{{sort}}} as {to})" for sort in ("whole", "decimal", "float") for to in DECIMALS),
+        *["@ / @", "@ / {whole}", "try_divide(@, #)", "@ / 3", "-@", "abs(@)", "floor(@)", "ceil(@)"],
+        *["round(@, 1)", "bround(@, 1)", "round(@, -2)", "round(@, 12)", "cast(c_numeral as decimal(9,2))"],
     ],
     "float": [
         *ARITHMETIC,
         *["@ / @", "{whole} / {whole}", "@ % @", "-@", "float(@)", "float({whole})"],
         *["double({decimal})", "double({text})", "try_cast(c_numeral as double)"],
+        *["round(@, 1)", "bround(@, 1)", "round(@)", "round(@, -1)", "sqrt(@)", "abs(@)", "rint(@)", "ln(@)"],
     ],
-    "text": ["upper(@)", "lower(@)", "substr(@, 2)", "substr(@, 1, 2)", "substr(@, 0, 33)"],
+    "text": [
+        *["upper(@)", "lower(@)", "substr(@, 2)", "substr(@, 1, 2)", "substr(@, 0, 33)"],
+        *["substr(@, -2)", "substr(@, -3, 2)", "right(@, 1)", "trim(@)", "ltrim(concat(' ', @))"],
+        *["concat(@, @)", "concat_ws('-', @, #, @)", "replace(@, 'a', 'éé')", "string({whole})"],
+        *["split(@, 'b')[1]", "get(split(@, 'x'), 0)", "split_part(@, 'a', 2)", "initcap(@)"],
+        *(f"regexp_extract(@, '{pattern}', {int('(a' in pattern)})" for pattern in REGEXES),
+        *(f"regexp_replace(@, '{pattern}', '<$0>')" for pattern in REGEXES),
+        *(f"date_format({{time}}, '{pattern}')" for pattern in FORMATS),
+    ],
     "binary": [],
-    "date": ["date({time})", "date_add(@, int({whole}))", "date_sub(@, 3)"],
-    "time": [],
+    "date": [
+        *["date({time})", "date_add(@, int({whole}))", "date_sub(@, 3)", "date(c_numeral)"],
+        *(f"trunc(@, '{unit}')" for unit in UNITS[:5]),
+    ],
+    "time": [
+        *(f"date_trunc('{unit}', @)" for unit in UNITS),
+        *["timestamp({date})", "cast(@ as timestamp_ntz)", "timestamp_seconds(c_int)"],
+    ],
 }
 NUMBERS = ["whole", "decimal", "float"]
+ONE_ARGUMENT = ["approx_count_distinct", "first", "last", "collect_set", "collect_list"]
 FUNCTIONS = [
     *["count(*)", "count(s)", "count({text}, {whole})", "count_if({bool})", "count({float})"],
     *["bool_and({bool})", "bool_or({bool})", "try_sum({whole})", "count(distinct {whole})"],
     *(f"{name}({{{sort}}})" for name in ("sum", "sum", "avg") for sort in NUMBERS),
     *(f"{name}({{{sort}}})" for name in ("min", "max") for sort in SORTS),
     *["stddev({float})", "var_pop({whole})", "variance({decimal})", "stddev_pop({float})"],
+    *["corr({float}, {whole})", "covar_samp({float}, {float})", "kurtosis({float})", "skewness({whole})"],
+    *["bit_xor({whole})", "bit_and({whole})", "first(s)", "last(a, true)", "max_by(s, {decimal})"],
+    *["count(distinct {text})", "sum(distinct {decimal})", "median({whole})", "mode({text})"],
+    *["percentile({float}, array(0.1, 0.9))", "percentile_approx({whole}, 0.5)", "collect_list(s)"],
+    *["sum({time} - {time})", "percentile_disc(0.3) within group (order by {decimal})"],
+    *(f"{name}({{{sort}}})" for name in ONE_ARGUMENT for sort in SORTS),
+    *(f"{name}({{text}}, {{{sort}}})" for name in ("min_by", "max_by") for sort in SORTS),
 ]
 
 
@@ -86,10 +125,11 @@ def column_of(type_name):
 
 
 class Table:
-    """A column of each type. Some hold only tame values, so the scan hands nothing back."""
+    """A column of each type. Some hold only tame values, so that no row is unusual."""
 
     def __init__(self, spark, random):
         self.random = random
+        self.drawn = {sort: [] for sort in [*SORTS, "aggregate"]}
         kinds = {kind.simpleString(): (kind, values) for kind, values in flat_types(spark).items()}
         kinds["string"] = (T.StringType(), [*TEXTS, "a%", "ba", "abab"])
         columns = {column_of(name): kinds[name] for names in SORTS.values() for name in names}
@@ -119,6 +159,13 @@ class Table:
             )
             for row in range(count)
         ]
+
+    def draw_functions(self, spark):
+        """Call once the view `t` is there."""
+        for is_aggregate in [True] * 2 + [False] * 10:
+            found = registry.draw(spark, self.random, lambda form: self.fill(form, 0), is_aggregate)
+            if found:
+                self.drawn["aggregate" if is_aggregate else found[1]].append(found[0])
 
     def values(self, kind, edges, count, is_wild):
         random = self.random
@@ -160,6 +207,8 @@ class Table:
             columns = [column_of(name) for name in SORTS[sort]]
             fields = [f"s.{name}" for name in columns if name in self.schema["s"].dataType.names]
             return random.choice([*columns * 6, *fields * 2, random.choice(LITERALS[sort])])
+        if self.drawn[sort] and random.random() < 0.25:
+            return self.fill(random.choice(self.drawn[sort]), depth - 1)
         forms = FORMS[sort] if FORMS[sort] and random.random() < 0.85 else CHOICES
         form = random.choice(forms).replace("@", f"{{{sort}}}").replace("#", f"{{={sort}}}")
         return f"({self.fill(form, depth - 1)})"
@@ -178,7 +227,7 @@ class Table:
             return self.value(random.choice(list(SORTS)), random.randint(0, 2))
 
         def function():
-            call = self.fill(random.choice(FUNCTIONS), random.randint(0, 2))
+            call = self.fill(random.choice(FUNCTIONS + self.drawn["aggregate"] * 8), random.randint(0, 2))
             return call + (f" filter (where {condition()})" if random.random() < 0.15 else "")
 
         where = " and ".join(several(condition, 0, 2)) or "true"
@@ -193,17 +242,39 @@ class Table:
         fields = self.schema["s"].dataType.names
         kept = [name for name in self.schema.names if name not in ("s", *fields)]
         items = ", ".join([*kept, "item as s", *(f"item.{name}" for name in fields)])
-        exploded = f"(select {items} from t lateral view explode(a) as item) items"
+        explode = random.choice(["explode(a) as", "outer explode(a) as", "posexplode(a) as n,"])
+        explode = explode.replace("(a)", random.choice(["(a)", "(a)", "(reverse(a))"]))
+        exploded = f"(select {items} from t lateral view {explode} item) items"
+        # Columns that are used twice stay in a projection of their own.
+        changed = [*self.schema.names]
+        for sort in random.sample(list(SORTS), 2):
+            type_name = random.choice(SORTS[sort])
+            value = f"cast({self.value(sort, 2)} as {type_name})"
+            changed[changed.index(column_of(type_name))] = f"{value} as {column_of(type_name)}"
+        projected = f"(select {', '.join(changed)} from t) projected"
+        named = ", ".join(f"{key} as k{place}" for place, key in enumerate(keys))
+        sets = random.choice(["rollup", "cube"]) + "(c_boolean, c_string, c_tinyint)"
+        rank = random.choice(["row_number()", "rank()", "dense_rank()"])
+        ranked = f"{rank} over (partition by {keys[-1]} order by {order}{', id' * ('row' in rank)})"
+        window = random.choice(["'1 day'", "'3 hours', '1 hour'", "'5 hours', '2 hours', '1 hour'"])
         text = random.choice(
             [
                 *[f"select id from t where {condition()}"] * 2,
                 f"select * from t where {condition()} and {condition()}",
+                f"select id, {named} from t where {where}",
                 *[f"select {functions} from t where {where}"] * 2,
-                *[grouped + ", ".join(str(place + 1) for place in range(len(keys)))] * 3,
+                *[grouped + ", ".join(str(place + 1) for place in range(len(keys)))] * 4,
                 f"select distinct {', '.join(keys)} from t where {where}",
+                f"select grouping_id(), {functions} from t where {where} group by {sets}",
+                f"select window, {functions} from t where {where} group by window(c_timestamp, {window})",
+                f"select * from (select {named}, c_tinyint, c_int from t where {where}) "
+                "pivot (sum(c_int) for c_tinyint in (1, 2, -3))",
                 f"select id from t where {where} order by {order}, id limit {random.randint(1, 9)}",
+                f"select * from (select id, s, {ranked} as n from t where {where}) where n <= 2",
+                f"select count(*), sum(counted({self.value('whole', 1)})) from t where {where}",
+                f"select {functions} from t where {condition()} and counted(id) % 3 = 0",
                 f"select /*+ broadcast(few) */ id from t join {few} on {key} = key",
             ]
         )
-        is_exploded = " from t where " in text and " limit " not in text and random.random() < 0.25
-        return text.replace(" from t where ", f" from {exploded} where ", is_exploded)
+        sources = ["t"] * 3 + [exploded] * (" limit " not in text) + [projected]
+        return text.replace(" from t where ", f" from {random.choice(sources)} where ", 1)

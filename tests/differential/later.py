@@ -20,12 +20,18 @@ def choose(random, changes=CHANGES):
 
 
 @contextmanager
-def changed(query, settings):
-    """Plans a DataFrame, and then has `settings` in force for the length of a block."""
+def changed(query, changes):
+    """Plans a DataFrame, and then has `changes` in force for the length of a block."""
     query._jdf.queryExecution().executedPlan()
-    conf = query.sparkSession.conf
-    before = {key: conf.get(key, None) for key in settings}
-    for key, value in settings.items():
+    with settings(query.sparkSession, changes):
+        yield
+
+
+@contextmanager
+def settings(spark, changes):
+    conf = spark.conf
+    before = {key: conf.get(key, None) for key in changes}
+    for key, value in changes.items():
         conf.set(key, value)
     try:
         yield

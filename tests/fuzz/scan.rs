@@ -1,22 +1,18 @@
-//! Any bytes, as the columns of a batch with sound checksums, must give a scan rows or an error.
+//! Any bytes, as the columns of a batch with sound checksums or as changes to a program, must give
+//! a scan rows or an error.
 #![no_main]
 
-use firesteel::codec::{BatchWriter, Column, Compression, Memo, Strings};
-use firesteel::scan::{Scan, Source, Verdict};
+use firesteel::codec::{BatchWriter, Column, Compression, Entries, Memo, Strings};
+use firesteel::scan::{Host, Progress, Scan, Source};
 
-/// A long, a string, and an array of wide decimals, in flat columns 0 to 8. Then the statistics.
-const FIELDS: &[i64] = &[3, 0, 4, 0, 0, 1, 7, 2, 0, 2, 10, 4, 1, 8, 6, 0, 9];
-/// The long, the string, 5, `5 < long`, `string LIKE '%a_b%'`, and an item of the array.
-const NODES: &[i64] =
-    &[6, 0, 1, 0, 0, 1, 1, 2, 0, 5, 10, 1, 2, 0, 13, 1, 3, 1, 0, 2, 1, 1, 1, 0, 0, 2, 2, 0];
-/// Whole rows under a filter; the top three; the least string and the sum for each string; and
-/// for each string, the least item of the exploded array.
-const ENDINGS: [&[i64]; 4] = [
-    &[2, 3, 4, 1, 3, 1, 4, 0, 0, 3, 0, 1, 2, 0, 0],
-    &[0, 0, 0, 0, 1, 1, 3, 0, 0, 3, 0, 1, 2, 0, 0],
-    &[0, 0, 0, 0, 0, 0, 1, 1, 1, 7, 2, 4, 0, 1, 2, 0, 2, 0, 0, 7, 1, 0, 4, 0],
-    &[0, 0, 0, 0, 0, 0, 1, 1, 1, 7, 1, 4, 0, 5, 1, 0, 0, 8, 1, 1, 2, 1, 3],
+const PROGRAMS: [&str; 5] = [
+    include_str!("../programs/filter.json"),
+    include_str!("../programs/top.json"),
+    include_str!("../programs/explode.json"),
+    include_str!("../programs/unusual.json"),
+    include_str!("../programs/user_function.json"),
 ];
+/// A long, a string, and an array of wide decimals, in flat columns 0 to 8. Then the statistics.
 const KINDS: &[u8; 11] = b"blbsbibllls";
 
 fn batch(bytes: &[u8]) -> Vec<u8> {
@@ -41,8 +37,24 @@ fn batch(bytes: &[u8]) -> Vec<u8> {
     batch
 }
 
-fn read(scan: &mut Scan, batch: &[u8], rows: usize) -> firesteel::Result<()> {
-    if let Verdict::Passed(_) = scan.advance(Source::Bytes(batch.to_vec()), rows, 1 << 16)? {
+/// It answers each row with itself, and ends a scan that runs for long.
+struct Echo {
+    vectors: usize,
+}
+
+impl Host for Echo {
+    fn ask(&mut self, _: usize, rows: &[u8], ends: &[i32], _: usize, answers: &mut Entries) -> firesteel::Result<()> {
+        answers.push(&rows[..ends[0] as usize])
+    }
+
+    fn may_hold(&mut self, _: usize) -> firesteel::Result<bool> {
+        self.vectors += 1;
+        if self.vectors < 50 { Ok(self.vectors % 3 > 0) } else { Err(firesteel::Error::Stale) }
+    }
+}
+
+fn drain(scan: &mut Scan, host: &mut Echo) -> firesteel::Result<()> {
+    while let Progress::Rows(_) = scan.advance(host)? {
         loop {
             // The JVM points its rows at these places.
             let (run, ends) = scan.next_rows()?;
@@ -53,11 +65,23 @@ fn read(scan: &mut Scan, batch: &[u8], rows: usize) -> firesteel::Result<()> {
     Ok(())
 }
 
+fn read(program: &[u8], batch: &[u8], rows: usize) -> firesteel::Result<()> {
+    let (mut scan, mut host) = (Scan::new(program)?, Echo { vectors: 0 });
+    scan.feed(Source::Bytes(batch.to_vec()), rows, 1 << 16)?;
+    drain(&mut scan, &mut host)?;
+    scan.finish();
+    drain(&mut scan, &mut host)
+}
+
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let Some((&rows, columns)) = bytes.split_first() else { return };
+    let Some((&[rows, place, digit], columns)) = bytes.split_first_chunk() else { return };
     let batch = batch(columns);
-    for ending in ENDINGS {
-        let mut scan = Scan::new(&[FIELDS, NODES, ending].concat(), b"ab").expect("a program");
-        let _ = read(&mut scan, &batch, usize::from(rows % 8));
+    for text in PROGRAMS {
+        let mut program = text.as_bytes().to_vec();
+        // A program's numbers name its values, columns and limits.
+        if let Some(changed) = program.iter_mut().filter(|byte| byte.is_ascii_digit()).nth(place.into()) {
+            *changed = b'0' + digit % 10;
+        }
+        let _ = read(&program, &batch, usize::from(rows % 8));
     }
 });

@@ -107,21 +107,11 @@ export! { fn checkBytes(env, source: JByteArray<'l>, from: jint, length: jint) -
     with_workspace(|workspace| {
         let bytes = prepare(&mut workspace.batch, unsigned(length)?)?;
         source.get_region(env, from, cast_slice_mut(bytes))?;
-        Ok(ColumnSet::open(bytes)?.check(None)?)
+        Ok(ColumnSet::open(bytes)?.check()?)
     })
 } }
 
-export! { fn checkBlock(
-    env, store: jlong, lease: jlong, offset: jlong, length: jint, columns: JIntArray<'l>,
-) -> () {
+export! { fn checkBlock(_, store: jlong, lease: jlong, offset: jlong, length: jint) -> () {
     let (block, offset, length) = (leased(store, lease)?, unsigned(offset)?, unsigned(length)?);
-    let columns: Vec<_> = read_ints(env, &columns)?.into_iter().map(|index| index as usize).collect();
-    let columns = Some(&columns[..]).filter(|columns| !columns.is_empty());
-    with_workspace(|workspace| {
-        let bytes = match columns {
-            Some(columns) => block.batch(offset, length, columns.iter().copied(), &mut workspace.batch)?,
-            None => block.range(offset, length, &mut workspace.batch)?,
-        };
-        Ok(ColumnSet::open(bytes)?.check(columns)?)
-    })
+    with_workspace(|workspace| Ok(ColumnSet::open(block.range(offset, length, &mut workspace.batch)?)?.check()?))
 } }

@@ -20,6 +20,7 @@ macro_rules! export {
 }
 
 mod arrays;
+mod batch_file;
 mod bulk;
 mod codec;
 mod guard;

@@ -1,6 +1,6 @@
 use std::sync::{Arc, LazyLock};
 
-use bytemuck::{cast_slice, cast_slice_mut};
+use bytemuck::cast_slice;
 use jni::objects::{JByteArray, JIntArray, JLongArray, JObject, JObjectArray};
 use jni::sys::{jboolean, jint, jlong};
 use parking_lot::Mutex;
@@ -9,7 +9,6 @@ use super::arrays::{Arrays, INDEX, SLOTS, read_ints};
 use super::guard::{Outcome, unsigned};
 use super::host::JvmHost;
 use super::store::leased;
-use crate::codec::prepare;
 use crate::scan::{Joined, Part, Place, Progress, Scan, Source};
 use crate::store::{Handle, Handles};
 
@@ -18,10 +17,6 @@ pub static SCANS: LazyLock<Handles<Arc<Mutex<Scan>>>> = LazyLock::new(Handles::n
 
 fn with<T>(scan: jlong, act: impl FnOnce(&mut Scan) -> Outcome<T>) -> Outcome<T> {
     act(&mut SCANS.get(scan as Handle)?.lock())
-}
-
-fn feed(scan: jlong, source: Source, rows: jint, decoded_bytes: jlong) -> Outcome<jboolean> {
-    with(scan, |scan| Ok(scan.feed(source, unsigned(rows)?, decoded_bytes.max(0) as usize)?))
 }
 
 export! { fn openScan(env, program: JByteArray<'l>) -> jlong {
@@ -34,23 +29,8 @@ export! { fn closeScan(_, scan: jlong) -> () {
     Ok(())
 } }
 
-export! { fn scanBytes(
-    env, scan: jlong, source: JByteArray<'l>, from: jint, length: jint, rows: jint, decoded_bytes: jlong,
-) -> jboolean {
-    let mut bytes = Vec::new();
-    source.get_region(env, from, cast_slice_mut::<u8, i8>(prepare(&mut bytes, unsigned(length)?)?))?;
-    feed(scan, Source::Bytes(bytes), rows, decoded_bytes)
-} }
-
-export! { fn scanBlock(
-    _, scan: jlong, store: jlong, lease: jlong, offset: jlong, length: jint, rows: jint, decoded_bytes: jlong,
-) -> jboolean {
-    let source = Source::Block { block: leased(store, lease)?, offset: unsigned(offset)?, length: unsigned(length)? };
-    feed(scan, source, rows, decoded_bytes)
-} }
-
-export! { fn scanJoined(
-    env, scan: jlong, parts: JLongArray<'l>, constants: JByteArray<'l>, fields: JIntArray<'l>, rows: jint,
+export! { fn scanBatch(
+    env, scan: jlong, parts: JLongArray<'l>, on_heap: JByteArray<'l>, fields: JIntArray<'l>, rows: jint,
     decoded_bytes: jlong,
 ) -> jboolean {
     let mut words = vec![0; parts.len(env)?];
@@ -58,7 +38,7 @@ export! { fn scanJoined(
     let mut joined = Joined { parts: Vec::new(), fields: Vec::new() };
     for &[store, lease, offset, length, statistics] in words.as_chunks().0 {
         let source = match lease {
-            0 => Source::Bytes(env.convert_byte_array(&constants)?),
+            0 => Source::Bytes(env.convert_byte_array(&on_heap)?),
             _ => Source::Block { block: leased(store, lease)?, offset: unsigned(offset)?, length: unsigned(length)? },
         };
         joined.parts.push(Part { source, statistics: unsigned(statistics)? });
@@ -67,7 +47,12 @@ export! { fn scanJoined(
         let (part, ordinal) = (unsigned(part)?, unsigned(ordinal)?);
         joined.fields.push(Place { part, ordinal, first: unsigned(first)?, width: unsigned(width)? });
     }
-    feed(scan, Source::Joined(joined), rows, decoded_bytes)
+    let source = if joined.fields.is_empty() && joined.parts.len() == 1 {
+        joined.parts.remove(0).source
+    } else {
+        Source::Joined(joined)
+    };
+    with(scan, |scan| Ok(scan.feed(source, unsigned(rows)?, decoded_bytes.max(0) as usize)?))
 } }
 
 export! { fn scanFinish(_, scan: jlong) -> () {

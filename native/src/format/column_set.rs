@@ -107,13 +107,9 @@ impl<'a> ColumnSet<'a> {
         Ok(column)
     }
 
-    /// Checks some columns against their checksums, or else all.
-    pub fn check(&self, columns: Option<&[usize]>) -> Result<()> {
-        let check = |index| self.column(index, true).map(drop);
-        match columns {
-            Some(columns) => columns.iter().copied().try_for_each(check),
-            None => (0..self.count).try_for_each(check),
-        }
+    /// Checks every column against its checksum.
+    pub fn check(&self) -> Result<()> {
+        (0..self.count).try_for_each(|index| self.column(index, true).map(drop))
     }
 
     /// The bytes of one column, checked against its checksum if `verify`.

@@ -1,5 +1,6 @@
 //! Byte layouts that do not depend on what the bytes mean. See docs/format.md.
 
+pub mod batch_file;
 mod column_set;
 mod cursor;
 

@@ -57,8 +57,22 @@ public final class Native {
   /** Throws unless every column of a batch has its checksum. */
   static native void checkBytes(byte[] source, int from, int length) throws IOException;
 
-  /** As {@link #checkBytes}, in a block, and for only {@code columns} if any are given. */
-  static native void checkBlock(long store, long lease, long offset, int length, int[] columns)
+  /** As {@link #checkBytes}, in a block. */
+  static native void checkBlock(long store, long lease, long offset, int length) throws IOException;
+
+  /** As {@link #checkBlock}, for only these columns. */
+  static native void checkColumns(long store, long lease, long offset, int length, int[] columns)
+      throws IOException;
+
+  /** For a file of batches. One with a length of 0 ends it. */
+  static native void writeBatchHeader(
+      int number, int rows, long decodedBytes, int length, byte[] out);
+
+  /** Fills {@code out} with the batch's rows, its decoded bytes and its length, and a 0. */
+  static native void readBatchHeader(byte[] bytes, int number, long[] out) throws IOException;
+
+  /** Puts those in {@code out[0]} for each batch of a block, with its offset for the 0. */
+  static native void listBatches(long store, long lease, long length, Object[] out)
       throws IOException;
 
   /** What a running scan calls. {@code Host} in {@code ask.rs} describes each. */
@@ -74,26 +88,15 @@ public final class Native {
   static native void closeScan(long scan);
 
   /**
-   * Goes on to a batch. Returns false if it is skipped.
-   */
-  static native boolean scanBytes(
-      long scan, byte[] source, int from, int length, int rows, long decodedBytes)
-      throws IOException;
-
-  /** As {@link #scanBytes}. The scan keeps the block alive until its next batch. */
-  static native boolean scanBlock(
-      long scan, long store, long lease, long offset, int length, int rows, long decodedBytes)
-      throws IOException;
-
-  /**
-   * As {@link #scanBlock}, for fields of several batches of the same rows.
+   * Goes on to a batch, and keeps its blocks alive until the next. Returns false if it is skipped.
    *
-   * @param parts of each batch: its store, lease, offset and length, and where its statistics
-   *     start. With a lease of 0 it is {@code constants}.
-   * @param fields of each: its part, and its ordinal, first flat column and width there
+   * @param parts of each stored batch of these rows: its store, lease, offset and length, and where
+   *     its statistics start. With a lease of 0 it is {@code onHeap}.
+   * @param fields of each: its part, and its ordinal, first flat column and width there. There is
+   *     none if one part is the whole batch.
    */
-  static native boolean scanJoined(
-      long scan, long[] parts, byte[] constants, int[] fields, int rows, long decodedBytes)
+  static native boolean scanBatch(
+      long scan, long[] parts, byte[] onHeap, int[] fields, int rows, long decodedBytes)
       throws IOException;
 
   /** There is no further batch. */

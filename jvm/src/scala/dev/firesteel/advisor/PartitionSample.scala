@@ -3,7 +3,7 @@ package dev.firesteel.advisor
 import scala.collection.mutable.ArrayBuffer
 
 import dev.firesteel.conf.Compression
-import dev.firesteel.serializer.FiresteelCachedBatch
+import dev.firesteel.store.FiresteelCachedBatch
 import dev.firesteel.sql.program.ScanProgram
 import dev.firesteel.sql.scan.CachedBatchReader
 import dev.firesteel.sql.write.CachedBatchWriter
@@ -62,7 +62,7 @@ private[firesteel] object PartitionSample {
         val (batches, encoding) = best(write(rows.iterator).toVector)
         val program = ScanProgram.reading(types, types.indices)
         val decoding = best(new CachedBatchReader(program, batches.iterator).vectors.size)._2
-        (batches.map(_.asInstanceOf[FiresteelCachedBatch].columns.length.toLong).sum, encoding, decoding)
+        (batches.map(_.asInstanceOf[FiresteelCachedBatch].filed.bytes.length.toLong).sum, encoding, decoding)
       case None =>
         val copy = UnsafeProjection.create(types.toArray)
         taken.take(Batches * maxRows).foreach(rawBytes += copy(_).getSizeInBytes)

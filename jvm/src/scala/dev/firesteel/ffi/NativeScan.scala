@@ -40,8 +40,20 @@ private[firesteel] final class NativeScan(program: Array[Byte], host: ScanHost) 
   }
 
   /** Returns false if the batch is skipped. */
-  def feed(batch: EncodedColumns, rows: Int, decodedBytes: Long): Boolean =
-    CodecWork.decoding(batch.scan(id, rows, decodedBytes))
+  def feed(batch: BatchBytes, rows: Int, decodedBytes: Long): Boolean = {
+    val (parts, fields) = batch match {
+      case whole: BatchBytes.Whole => (Seq(whole -> 0), Nil)
+      case joined: BatchBytes.Joined => (joined.parts, joined.fields)
+    }
+    val words = parts.flatMap {
+      case (part: BatchBytes.InBlock, width) =>
+        Seq(part.lease.handles._1, part.lease.handles._2, part.offset, part.length.toLong, width.toLong)
+      case (_, width) => Seq(0L, 0L, 0L, 0L, width.toLong)
+    }
+    val onHeap = parts.collectFirst { case (part: BatchBytes.OnHeap, _) => part.toArray }.getOrElse(Array.emptyByteArray)
+    val places = fields.flatMap(field => Seq(field.part, field.ordinal, field.firstFlatColumn, field.width))
+    CodecWork.decoding(Native.scanBatch(id, words.toArray, onHeap, places.toArray, rows, decodedBytes))
+  }
 
   def finish(): Unit = Native.scanFinish(id)
 

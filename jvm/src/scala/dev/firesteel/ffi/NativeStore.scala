@@ -91,13 +91,7 @@ private[firesteel] final class BlockLease(store: Long, id: Long, val length: Lon
 
   private[ffi] def lend(offset: Long, count: Int)(use: LongConsumer): Unit = Native.lend(store, id, offset, count, use)
 
-  private[ffi] def scan(scan: Long, offset: Long, count: Int, rows: Int, decodedBytes: Long): Boolean =
-    Native.scanBlock(scan, store, id, offset, count, rows, decodedBytes)
-
-  private[ffi] def handles: Seq[Long] = Seq(store, id)
-
-  def check(offset: Long, count: Int, columns: Array[Int]): Unit =
-    Native.checkBlock(store, id, offset, count, columns)
+  private[ffi] def handles: (Long, Long) = (store, id)
 
   /** None if too many writes are waiting. */
   def writeAhead(file: File): Option[WriteAheadTicket] =

@@ -17,14 +17,11 @@ private[firesteel] object FrameKind {
   /** Part of a large array, which comes ahead of its record. */
   case object ArrayPiece extends FrameKind(3, hasBatch = true)
 
-  /** One batch of a cached DataFrame. */
-  case object CachedBatch extends FrameKind(4, hasBatch = true)
-
   /** From a later release, or from damage. */
   final case class Unknown(number: Int) extends FrameKind(number, hasBatch = true)
 
   private val byCode = Array.tabulate[FrameKind](Frame.KindMask + 1) { code =>
-    Seq(Rows, End, Columns, ArrayPiece, CachedBatch).find(_.code == code).getOrElse(Unknown(code))
+    Seq(Rows, End, Columns, ArrayPiece).find(_.code == code).getOrElse(Unknown(code))
   }
 
   def of(kindAndFlags: Int): FrameKind = byCode(kindAndFlags & Frame.KindMask)

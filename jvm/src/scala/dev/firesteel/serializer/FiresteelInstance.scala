@@ -34,7 +34,7 @@ private[firesteel] final class FiresteelInstance(
     readOne(bytes, Option(loader).orElse(defaultLoader))
 
   override def serializeStream(out: OutputStream): SerializationStream = out match {
-    case block: BlockOutput => writer(block.target, StreamPurpose.Block)
+    case block: BlockOutput => block.open()
     // A task's result goes to such a buffer, and `spark.driver.maxResultSize` must count what the driver will hold.
     case _: ChunkedByteBufferOutputStream => writer(out, StreamPurpose.Stream, Compression.None)
     case _ => writer(out, StreamPurpose.Stream)
@@ -67,7 +67,7 @@ private[firesteel] final class FiresteelInstance(
 }
 
 /** Marks an output as a cached block's, for code of Spark's that opens the stream itself. */
-private[firesteel] final class BlockOutput(val target: OutputStream) extends OutputStream {
+private[firesteel] final class BlockOutput(target: OutputStream, val open: () => SerializationStream) extends OutputStream {
   override def write(byte: Int): Unit = target.write(byte)
   override def write(bytes: Array[Byte], from: Int, length: Int): Unit = target.write(bytes, from, length)
   override def flush(): Unit = target.flush()

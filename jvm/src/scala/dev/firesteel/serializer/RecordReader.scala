@@ -5,7 +5,6 @@ import java.io.{EOFException, IOException, InputStream}
 import scala.reflect.ClassTag
 import scala.util.control.NonFatal
 
-import dev.firesteel.ffi.EncodedColumns
 import dev.firesteel.format.{Frame, FrameKind, FrameReader}
 import dev.firesteel.serializer.columns.{ColumnReader, LinkedRecords}
 import dev.firesteel.serializer.core.{ReadContext, Refusal, StreamClasses}
@@ -39,7 +38,6 @@ private[firesteel] final class RecordReader(
   /** Records put together from columns, but not yet handed out. */
   private[this] var ready = new Array[AnyRef](0)
   private[this] var taken = 0
-  private[this] var views = List.empty[EncodedBatch]
   private[this] var inRows = false
   private[this] var expected = 0L
   private[this] var ended = false
@@ -122,8 +120,7 @@ private[firesteel] final class RecordReader(
 
   override def close(): Unit = if (!closed) {
     closed = true
-    try views.foreach(_.detach())
-    finally in.close()
+    in.close()
   }
 
   private def advance(): Boolean =
@@ -155,7 +152,6 @@ private[firesteel] final class RecordReader(
         beginRows()
         if (!inRows) context.detached.clear()
       case FrameKind.Columns => beginColumns()
-      case FrameKind.CachedBatch => readCachedBatch()
       case FrameKind.ArrayPiece => context.detached.add(DetachedArrays.read(frames))
       case FrameKind.End =>
         if (frames.head.unsigned() != expected) throw Frame.damaged("the block has lost or gained records")
@@ -165,16 +161,6 @@ private[firesteel] final class RecordReader(
       case FrameKind.Unknown(kind) =>
         throw Frame.damaged(s"frame kind $kind is unknown, and may come from a later release")
     }
-  }
-
-  private def readCachedBatch(): Unit = {
-    // Any other batch lies in the frame reader's buffer, which the next frame overwrites.
-    val inPlace = frames.batch.isInstanceOf[EncodedColumns.InBlock]
-    val batch = if (inPlace) frames.batch else frames.batch.copy()
-    ready = Array[AnyRef](new FiresteelCachedBatch(frames.head.count(), frames.head.unsigned(), batch))
-    taken = 0
-    expected += 1
-    if (inPlace) views = ready(0).asInstanceOf[EncodedBatch] :: views.dropWhile(!_.isWanted)
   }
 
   private def beginColumns(): Unit = {

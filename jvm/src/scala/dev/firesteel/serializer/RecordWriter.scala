@@ -103,29 +103,12 @@ private[firesteel] final class RecordWriter(
     this
   }
 
-  def write(value: AnyRef): Unit = value match {
-    case batch: EncodedBatch if purpose == StreamPurpose.Block => writeCachedBatch(batch)
-    case _ => writeRecord(value)
-  }
-
   /** Call before the first record. */
   def share(shape: SharedShape): Unit = fused = new FusedPath(shapesOfPairs.map(_ => new ShapeLearner(shape)))
 
   def isFused: Boolean = fused.writer != null
 
-  private def writeCachedBatch(batch: EncodedBatch): Unit = {
-    if (inFrame > 0) emit(Frame.Continues)
-    batch.columns.encodedFor(out) { encoded =>
-      frames.head.count(batch.numRows)
-      frames.head.unsigned(batch.sizeInBytes)
-      frames.emit(FrameKind.CachedBatch, Frame.Continues, encoded)
-    }
-    batch.done()
-    rawBytes += batch.sizeInBytes
-    emitted += 1
-  }
-
-  private def writeRecord(value: AnyRef): Unit = {
+  def write(value: AnyRef): Unit = {
     untimed -= 1
     if (untimed < 0) putTimed(value) else if (!putFused(value)) putGenerally(value)
     inFrame += 1

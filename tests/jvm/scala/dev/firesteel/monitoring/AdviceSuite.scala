@@ -178,8 +178,8 @@ class AdviceSuite extends SparkSuite with Reports with BeforeAndAfterAll {
     val table = spark.range(400000).selectExpr("id", "cast(xxhash64(id) as string) as text").cache()
     for (_ <- 1 to 3) table.where("id > 5").selectExpr("max(text)").collect()
     assert(found("not_native").isEmpty)
-    for (_ <- 1 to 3) table.where("text rlike '7+1'").count()
-    assert(found("not_native").map(_.message.toLowerCase.contains("rlike")) == Seq(true), found("not_native"))
+    for (_ <- 1 to 3) table.where("text rlike '7+1'").selectExpr("percentile_approx(id, 0.5)").collect()
+    assert(found("not_native").map(_.message.toLowerCase.contains("percentile_approx")) == Seq(true), found("not_native"))
   }
 
   test("a cache is stale once its files change") {

@@ -4,6 +4,7 @@ import java.nio.{ByteBuffer, ByteOrder}
 
 import scala.util.Random
 
+import dev.firesteel.ffi.BatchFile
 import dev.firesteel.format.{ByteReader, Frame, FrameKind}
 
 /** Damages a valid stream. */
@@ -14,12 +15,21 @@ final class Mutations(stream: Array[Byte], random: Random) {
 
   private val parts: Vector[Sealed] = {
     val (in, words, found) = (new ByteReader(stream), little(stream), Vector.newBuilder[Sealed])
-    while (in.remaining > 0) {
+    def frameHead() = {
       val start = in.take(2)
       val head = in.count()
       val batchBytes = if (FrameKind.of(stream(start + 1).toInt).hasBatch) in.count() else 0
       val end = in.take(head.toLong + Frame.ChecksumBytes) + head
       found += Sealed(end, start, end, Frame.ChecksumMask)
+      batchBytes
+    }
+    def batchHeader() = {
+      val start = in.take(BatchFile.HeaderBytes.toLong)
+      found += Sealed(start + 28, start, start + 28)
+      words.getInt(start + 20)
+    }
+    while (in.remaining > 0) {
+      val batchBytes = if ((stream(0) & 0xff) == BatchFile.FirstByte) batchHeader() else frameHead()
       val batch = in.take(batchBytes.toLong)
       val columns = if (batchBytes > 0) words.getInt(batch) else 0
       val bounds = (4 + 8 * columns) +: Seq.tabulate(columns)(index => words.getInt(batch + 4 + 8 * index))

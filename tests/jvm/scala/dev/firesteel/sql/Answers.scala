@@ -1,5 +1,7 @@
 package dev.firesteel.sql
 
+import java.util.concurrent.atomic.AtomicLong
+
 import dev.firesteel.sql.plan.{FileVectors, FiresteelCacheSerializer, NativeScanExec}
 import org.apache.spark.sql.execution.adaptive.AdaptiveSparkPlanHelper
 import org.apache.spark.sql.execution.columnar.InMemoryTableScanExec
@@ -17,6 +19,24 @@ object Answers extends AdaptiveSparkPlanHelper {
 
   /** For the differential test, which is in Python. */
   def textOf(frame: DataFrame): String = of(frame).mkString("\n")
+
+  private val calls = new AtomicLong
+
+  /** A user's function that counts its calls in this JVM, and fails on one value. */
+  def registerCounted(spark: SparkSession): Unit = spark.udf.register(
+    "counted",
+    (number: java.lang.Long) => {
+      calls.incrementAndGet()
+      if (number != null && number == -11) throw new IllegalStateException("not that one") else number
+    }
+  )
+
+  def textAndCallsOf(frame: DataFrame): String = {
+    calls.set(0)
+    s"${textOf(frame)}\n${calls.get} calls"
+  }
+
+  def errorClassOf(failure: Throwable): String = "\\[([A-Z_]{9,})".r.findFirstMatchIn(failure.getMessage).get.group(1)
 
   /** How a query that has run read its cache. */
   def pathOf(frame: DataFrame): String = nativeIn(frame) match {
@@ -49,6 +69,21 @@ object Answers extends AdaptiveSparkPlanHelper {
     case items: Iterable[_] => items.map(exact).mkString("[", ",", "]")
     case text: String => "'" + text + "'"
     case other => String.valueOf(other)
+  }
+
+  /** Each query must give on the cache what it gave without. Returns them as they ran on the cache. */
+  def agreeing(frame: DataFrame, level: StorageLevel = StorageLevel.MEMORY_AND_DISK)(
+      queries: (DataFrame => DataFrame)*
+  ): Seq[DataFrame] = {
+    val expected = queries.map(query => of(query(frame)))
+    frame.persist(level)
+    val cached = queries.map(_(frame))
+    for (((query, answer), index) <- cached.zip(expected).zipWithIndex) {
+      val actual = of(query)
+      assert((answer.diff(actual).take(3), actual.diff(answer).take(3)) == ((Nil, Nil)), s"query $index")
+    }
+    frame.unpersist(blocking = true)
+    cached
   }
 
   def withConf[T](spark: SparkSession, settings: (String, Any)*)(body: => T): T = {

@@ -1,13 +1,15 @@
 package dev.firesteel.sql
 
-import java.io.{ByteArrayInputStream, IOException}
+import java.io.{ByteArrayInputStream, ByteArrayOutputStream, IOException}
 
 import scala.util.Random
 
 import dev.firesteel.Seeds
 import dev.firesteel.conf.Compression
-import dev.firesteel.ffi.FlatColumnGroup
-import dev.firesteel.serializer.{FiresteelCachedBatch, Mutations, RoundTrips, StreamPurpose}
+import dev.firesteel.ffi.{BatchBytes, BatchFile, FlatColumnGroup}
+import dev.firesteel.serializer.{Mutations, RoundTrips}
+import dev.firesteel.store.FiresteelCachedBatch
+import org.apache.spark.sql.columnar.CachedBatch
 import dev.firesteel.sql.program.ScanProgram
 import dev.firesteel.sql.scan.CachedBatchReader
 import dev.firesteel.sql.write.{BatchProgress, CachedBatchWriter, VectorBuilder}
@@ -19,17 +21,15 @@ import org.apache.spark.sql.types.DataType
 /** Reads mutated batches of cached DataFrames. `./dev fuzz` runs it for minutes. */
 class DamagedBatchesSuite extends RoundTrips {
 
-  /** A frame of another kind that is sound in itself. In a job, Spark's cast of the record fails the task. */
-  private class NotABatch extends RuntimeException
+  private def batchesOf(bytes: Array[Byte]) = BatchFile.read(new ByteArrayInputStream(bytes)).map(FiresteelCachedBatch.of)
 
-  private def batchesOf(bytes: Array[Byte]) =
-    instance
-      .reader(new ByteArrayInputStream(bytes), StreamPurpose.Block)
-      .asIterator
-      .map {
-        case batch: FiresteelCachedBatch => batch
-        case _ => throw new NotABatch
-      }
+  private def fileOf(batches: Seq[CachedBatch]) = {
+    val out = new ByteArrayOutputStream
+    val writer = new BatchFile.Writer(out)
+    batches.foreach(batch => writer.append(batch.asInstanceOf[FiresteelCachedBatch].filed))
+    writer.finish()
+    out.toByteArray
+  }
 
   /** None for a clear error. */
   private def rowsOf(bytes: Array[Byte], types: Seq[DataType]): Option[Vector[InternalRow]] =
@@ -44,19 +44,18 @@ class DamagedBatchesSuite extends RoundTrips {
     val conf = new SQLConf
     conf.setConf(SQLConf.DATETIME_JAVA8API_ENABLED, true)
     val toInternal = SQLConf.withExistingConf(conf)(CatalystTypeConverters.createToCatalystConverter(frames.schema))
-    // Rows of the other types are laid out by Spark.
     val (placed, ordinals) =
       frames.schema
         .map(_.dataType)
         .zipWithIndex
-        .filter(pair => SqlColumnLayout.of(pair._1).exists(_.isPlain))
+        .filter(pair => PackedValue.isKnown(pair._1))
         .unzip
     val rows = frames.rows.map { row =>
       val whole = toInternal(row).asInstanceOf[InternalRow]
       InternalRow.fromSeq(ordinals.map(at => whole.get(at, frames.schema(at).dataType)))
     }
     val batches = CachedBatchWriter.forTable(placed, 100, Compression.Auto).fromRows(rows.iterator).toVector
-    val bytes = bytesOf(batches, StreamPurpose.Block)
+    val bytes = fileOf(batches)
     val (expected, mutations) = (rowsOf(bytes, placed).get, new Mutations(bytes, new Random(seed)))
     // Spark compares and hashes rows as bytes.
     assert(expected == rows.map(UnsafeProjection.create(placed.toArray).andThen(_.copy())))
@@ -72,10 +71,7 @@ class DamagedBatchesSuite extends RoundTrips {
   test("damage under a good checksum is an error, or rows that lie within their own bytes") {
     var (refused, read) = (0, 0)
     eachBlock { (types, _, mutations) =>
-      val outcome =
-        try rowsOf(mutations.resealed(), types)
-        catch { case _: NotABatch => None }
-      outcome match {
+      rowsOf(mutations.resealed(), types) match {
         case None => refused += 1
         case Some(rows) =>
           read += 1
@@ -94,10 +90,7 @@ class DamagedBatchesSuite extends RoundTrips {
     Seq(-1000000, 1000001).foreach(builder.addInt)
     builder.children(0).addLong(7)
     val group = new FlatColumnGroup(builder.columns.toArray, builder.roles.toArray)
-    val bytes = bytesOf(
-      Seq(group.encode(Compression.Auto)(batch => new FiresteelCachedBatch(2, 100, batch.copy()))),
-      StreamPurpose.Block
-    )
+    val bytes = fileOf(Seq(new FiresteelCachedBatch(2, 100, new BatchBytes.OnHeap(group.encode(Compression.Auto)(_.toArray)))))
     assert(rowsOf(bytes, Seq(layout.dataType)).isEmpty)
   }
 }

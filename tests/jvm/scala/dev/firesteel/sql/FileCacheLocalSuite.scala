@@ -8,7 +8,7 @@ import scala.util.{Random, Try}
 
 import com.univocity.parsers.csv.CsvParser
 import dev.firesteel.conf.Settings
-import dev.firesteel.ffi.EncodedColumns
+import dev.firesteel.ffi.{BatchBytes, FiledBatch}
 import dev.firesteel.sql.files.PlainCsv
 import dev.firesteel.store.files._
 import dev.firesteel.util.Permissions
@@ -28,9 +28,9 @@ class FileCacheLocalSuite extends SparkSuite {
       try {
         val writer = folder.writer(place, System.currentTimeMillis - idleFor * 1000L)
         try {
-          writer.append(1, 1, new EncodedColumns.OnHeap(new Array[Byte](100000), 0, 100000))
+          writer.append(FiledBatch(1, 1, new BatchBytes.OnHeap(new Array[Byte](100000))))
           val index =
-            EntryIndex("key", name, Long.MaxValue, readMillis * 1000000L, 1, Seq(EntryColumn("c", 2)), writer.batches)
+            EntryIndex("key", name, Long.MaxValue, readMillis * 1000000L, 1, Seq(EntryColumn("c", 2)), writer.finish())
           writer
             .publish(SplitId(Digest.ofFile(user, name), "v", 0), index)
             .toFile

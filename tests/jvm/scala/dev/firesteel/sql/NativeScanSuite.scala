@@ -7,7 +7,7 @@ import scala.util.Try
 import dev.firesteel.store.Harm
 import dev.firesteel.{ClusterSuite, Held}
 import org.apache.spark.sql.execution.FormattedMode
-import org.apache.spark.sql.functions.{broadcast, count, desc, expr, lit, sum, udf}
+import org.apache.spark.sql.functions.{count, desc, expr, lit, sum, udf}
 import org.apache.spark.sql.{DataFrame, Observation}
 import org.apache.spark.storage.StorageLevel
 
@@ -16,7 +16,6 @@ class NativeScanSuite extends ClusterSuite {
   import Answers._
 
   private val Ansi = "spark.sql.ansi.enabled"
-  private val GroupMemory = "spark.firesteel.nativeScan.groupMemory"
 
   private def sales = spark
     .range(0, 40000, 1, 2)
@@ -33,41 +32,41 @@ class NativeScanSuite extends ClusterSuite {
   private def numbers(count: Int) =
     spark.createDataFrame(sc.parallelize(0L until count.toLong, 1).map(Tuple1(_))).toDF("id")
 
-  /** Returns each query, run on the cache. */
-  private def agreeing(frame: DataFrame, level: StorageLevel = StorageLevel.MEMORY_AND_DISK)(
-      queries: (DataFrame => DataFrame)*
-  ): Seq[DataFrame] = {
-    val expected = queries.map(query => of(query(frame)))
-    frame.persist(level)
-    val cached = queries.map(_(frame))
-    assert(cached.map(of) == expected)
-    frame.unpersist(blocking = true)
-    cached
-  }
-
-  test("an argument that fails on a row outside its FILTER fails where Spark's does") {
+  test("a FILTER spares the rows outside it, as it does in Spark unless that computes the argument ahead") {
     val table = numbers(300).selectExpr("id", "if(id < 0, null, cast(id as decimal(9, 2))) as price")
     val (tiny, small) = ("cast(price as tinyint)", "id < 100")
     val calls = Seq("sum", "avg", "try_sum", "count").map(name => s"$name($tiny) filter (where $small)") ++
-      Seq(s"avg(if($small, $tiny, 0))", s"sum(if($small, $tiny * $tiny, 0))")
+      Seq(s"avg(if($small, $tiny, 0))", s"sum(if($small, $tiny * 1L * $tiny, 0))", s"sum($tiny) filter (where id > 5)")
     def outcomes = withConf(spark, Ansi -> true)(calls.map(call => Try(of(table.selectExpr(call))).toOption))
-    val expected = outcomes
+    val expected = withConf(spark, "spark.sql.subexpressionElimination.enabled" -> false)(outcomes)
     table.cache()
-    assert(outcomes == expected && expected.head.nonEmpty)
+    assert(outcomes == expected && expected.map(_.isEmpty) == Seq.fill(6)(false) :+ true)
   }
 
-  test("a filter is not tested again, unless it has a part that only Spark can test") {
-    val Seq(whole, part) = agreeing(sales)(
+  test("a filter is not tested again, unless it has a user's function that no aggregate follows") {
+    val isOdd = udf((id: Long) => id % 2 == 1)
+    val Seq(whole, asking, part) = agreeing(sales)(
       _.where("address.zip + 1 > item and shop like 'sh_p1%' and id < 9000"),
-      _.where("shop rlike '1$' and item = 7").select("id")
+      _.where("soundex(shop) = 'S100' and item = 7").select("id"),
+      _.where(expr("item = 7") && isOdd(expr("id"))).select("id")
     ): @unchecked
     def filtersIn(query: DataFrame) = collect(query.queryExecution.executedPlan) {
       case step if step.nodeName == "Filter" => step.toString
     }
-    assert(filtersIn(whole).isEmpty && filtersIn(part).size == 1 && Seq(whole, part).forall(nativeWork(_) == "filter"))
+    assert(Seq(whole, asking, part).map(filtersIn(_).size) == Seq(0, 0, 1))
+    assert(Seq(whole, asking, part).map(nativeWork) == Seq("filter", "filter asks", "filter"))
     assert(nativeCount(whole, "skippedBatches") == 3)
     assert(nativeCount(whole, "skippedRows") + nativeCount(whole, "numOutputRows") == 40000)
-    assert(whole.queryExecution.explainString(FormattedMode).contains("NativeFilter"))
+  }
+
+  test("explain shows the program, and what Spark is asked for") {
+    val query = agreeing(sales)(_.where("item < 500").groupBy(expr("soundex(shop)")).agg(sum("price"))).head
+    val simple = query.queryExecution.executedPlan.toString.replaceAll("#\\d+L?", "")
+    assert(simple.matches("(?s).*NativeAggregate filter .*item < 500.* -> project .soundex.* -> aggregate .partial_sum.*"), simple)
+    assert(simple.contains("asking Spark for [soundex(shop)]"), simple)
+    val formatted = query.queryExecution.explainString(FormattedMode)
+    for (step <- Seq("Ints = read item", "Booleans = less(v", "keep rows where v", "Text = ask Spark for soundex(shop#"))
+      assert(formatted.contains(step), formatted)
   }
 
   test("counts, groups, distinct rows and summaries are native, with adaptive execution on and off") {
@@ -84,7 +83,7 @@ class NativeScanSuite extends ClusterSuite {
         ),
         _.describe()
       )
-      assert(queries.init.map(nativeWork) == Seq.fill(4)("aggregate"))
+      assert(queries.init.map(nativeWork(_).stripPrefix("filter ")) == Seq.fill(4)("aggregate"))
     }
   }
 
@@ -96,10 +95,10 @@ class NativeScanSuite extends ClusterSuite {
       _.where("id < 0").selectExpr("count(*)", "sum(price)", "avg(weight)")
     )
     for (frame <- Seq(sales.coalesce(1), sales.repartition(1, expr("shop")).sortWithinPartitions("id")))
-      assert(agreeing(frame)(queries: _*).map(nativeWork) == Seq.fill(4)("aggregate"))
+      assert(agreeing(frame)(queries: _*).map(nativeWork(_).stripPrefix("filter ")) == Seq.fill(4)("aggregate"))
   }
 
-  test("an aggregate of exploded items is native, unless it keeps rows without items or a value below may fail") {
+  test("an aggregate of exploded items is native") {
     val line = "if(n = 2, null, named_struct('n', n, 'cost', weight * n, 'tags', array(shop, string(n))))"
     val orders = sales.selectExpr(
       "id",
@@ -116,10 +115,11 @@ class NativeScanSuite extends ClusterSuite {
         lines(_).where("line.n > 9").selectExpr("count(*)", "sum(line.cost)"),
         lines(_).selectExpr("count(shop)", "max(id)"),
         _.selectExpr("shop", "explode(prices)").groupBy("key").agg(sum("value"), count("shop")),
+        _.selectExpr("posexplode(order.lines.tags)").selectExpr("pos", "explode(col) as tag").groupBy("pos", "tag").count(),
         _.selectExpr("explode_outer(prices)").groupBy("key").count(),
         _.selectExpr("id * id as square", "prices").selectExpr("square", "explode(prices)").selectExpr("max(square)")
       )
-      assert(queries.map(nativeWork(_) == "aggregate") == Seq.fill(6)(true) ++ Seq(false, false))
+      assert(queries.map(nativeWork).forall(_.matches(".*explode.* aggregate")), queries.map(nativeWork))
       val failing = lines(orders.cache()).where("6 / (line.n - 3) > 1").groupBy().count()
       assert(Try(failing.collect()).failed.get.getMessage.contains("DIVIDE_BY_ZERO"))
     }
@@ -133,21 +133,23 @@ class NativeScanSuite extends ClusterSuite {
         _.where(s"price > $average").select("id"),
         _.where(s"price > $average").selectExpr(s"sum(if(item < $average, 1, 2))")
       )
-      assert(queries.map(nativeWork(_).split(" ").toSet) == Seq(Set("filter", "aggregate"), Set("aggregate")))
+      assert(queries.map(nativeWork(_).split(" ").toSet) == Seq.fill(2)(Set("filter", "aggregate")))
     }
   }
 
-  test("a sort with a limit, and a broadcast join, get few rows") {
-    val small = spark.range(0, 1000, 100, 1).selectExpr("int(id) as item", "concat('shop', id / 100) as name")
+  test("a sort with a limit, and a rank with a bound, get few rows") {
+    def ranked(rank: String, order: String)(frame: DataFrame) =
+      frame.selectExpr("*", s"$rank over (partition by shop order by $order) as n").where("n <= 3")
     val queries = agreeing(sales)(
       _.orderBy(desc("weight")).limit(10),
       _.where("item > 3").orderBy("shop", "id").limit(5).select("id"),
-      _.join(broadcast(small), "item").groupBy("name").count()
+      ranked("row_number()", "id desc"),
+      ranked("rank()", "price nulls first, item"),
+      ranked("dense_rank()", "address.zip desc")
     )
-    assert(queries.map(nativeWork) == Seq("top", "filter top", "filter join"))
-    assert(
-      queries.map(nativeCount(_, "numOutputRows")).zip(Seq(100, 4000, 400)).forall { case (rows, most) => rows <= most }
-    )
+    assert(queries.map(nativeWork) == Seq("top", "filter top", "top", "top", "top"))
+    val passed = queries.map(nativeCount(_, "numOutputRows"))
+    assert(passed.zip(Seq(20, 4000, 84, 300, 4000)).forall { case (rows, most) => rows <= most }, passed)
   }
 
   test("a row fails only if Spark would have come to it") {
@@ -158,7 +160,7 @@ class NativeScanSuite extends ClusterSuite {
         _.where("divisor <> 0 and 100 / divisor > 3"),
         _.selectExpr("sum(case when divisor <> 0 then id div divisor end)")
       )
-      assert(queries.map(nativeWork) == Seq("handed-back", "filter", "aggregate"))
+      assert(queries.map(nativeWork) == Seq("filter unusual", "filter", "aggregate"))
       frame.cache()
       val refusing = udf((id: Long) => if (id == 7) throw new IllegalStateException("DIVIDE_BY_ZERO") else true)
       for (
@@ -180,20 +182,13 @@ class NativeScanSuite extends ClusterSuite {
         "if(id % 2 = 0, 1, -1) * 9223372036854775807 as long"
       )
       val queries = agreeing(frame)(_.selectExpr("sum(wide)"), _.selectExpr("sum(long)"))
-      assert(queries.map(nativeWork) == Seq("handed-back", if (ansi) "handed-back" else "aggregate"))
-    }
-  }
-
-  test("groups that outgrow their memory leave in parts, unless that would change a float's bits") {
-    withConf(spark, GroupMemory -> "100k", Ansi -> false) {
-      val Seq(parts, ordered, late) = agreeing(sales)(
-        _.groupBy(expr("id % 9000")).agg(sum("price"), count("shop")),
-        _.selectExpr("id % 9000 as key", "weight").groupBy("key").sum("weight"),
-        _.selectExpr("id % 9000 as key", "int(id) * 60000 as wrapped").groupBy("key").max("wrapped")
-      ): @unchecked
-      assert(nativeWork(parts) == "aggregate" && nativeCount(parts, "numOutputRows") == 36000)
-      assert(Seq(ordered, late).map(nativeWork) == Seq("handed-back", "handed-back"))
-      assert(nativeCount(parts, "peakMemory") > 100000)
+      assert(queries.map(nativeWork) == Seq("aggregate", "aggregate"))
+      def outcomes = for (call <- Seq("sum(wide)", "avg(wide)", "sum(abs(long))", "try_sum(abs(long))"); keys <- Seq(Nil, Seq(expr("wide is null"))))
+        yield Try(of(frame.groupBy(keys: _*).agg(expr(call)))).toEither.left.map(errorClassOf)
+      val expected = outcomes
+      frame.cache()
+      assert(outcomes == expected && expected.exists(_.isLeft) == ansi)
+      frame.unpersist(blocking = true)
     }
   }
 
@@ -204,7 +199,7 @@ class NativeScanSuite extends ClusterSuite {
     expectWarnings("is damaged")
     for (_ <- 1 to 2) {
       val query = summary(frame)
-      assert(of(query) == expected && nativeWork(query) == "aggregate")
+      assert(of(query) == expected && nativeWork(query) == "filter aggregate")
       assert(of(summary(frame.where("item > 0").coalesce(1))) == expected)
       val cached = sc.getPersistentRDDs.keys.max
       assert(everywhere(() => Harm.cut.toFilesOf(cached)).sum == 2)
@@ -264,7 +259,7 @@ class NativeScanSuite extends ClusterSuite {
       val cached = for (change <- changes; query <- queries) yield query -> runUnder(query, change)
       assert(cached.map(_._2) == expected)
       val works = cached.map(run => nativeWork(run._1))
-      assert(works.take(5) == Seq("aggregate", "filter", "aggregate", "aggregate", "handed-back"))
+      assert(works.take(5).map(_.endsWith("aggregate")) == Seq(true, false, true, true, true))
       assert(works.forall(_.nonEmpty))
     }
   }

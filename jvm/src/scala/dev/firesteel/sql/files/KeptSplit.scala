@@ -3,8 +3,8 @@ package dev.firesteel.sql.files
 import scala.collection.mutable
 
 import dev.firesteel.conf.Compression
-import dev.firesteel.ffi.EncodedColumns
-import dev.firesteel.serializer.FiresteelCachedBatch
+import dev.firesteel.ffi.{BatchBytes, FiledBatch}
+import dev.firesteel.store.FiresteelCachedBatch
 import dev.firesteel.sql.SqlColumnLayout
 import dev.firesteel.sql.write.CachedBatchWriter
 import dev.firesteel.store.files.{Entry, EntryColumn}
@@ -29,34 +29,25 @@ private[files] final class KeptSplit private (val entries: Seq[Entry], places: S
     val used = places.map(_._1).distinct
     val firsts = types.toVector.scanLeft(0)(_ + SqlColumnLayout.stored(_).width)
     val fields = places.map { case (entry, ordinal) =>
-      EncodedColumns.Place(
+      BatchBytes.Place(
         used.indexOf(entry),
         ordinal,
         entry.firstFlatColumns(ordinal),
         entry.index.columns(ordinal).width
       )
     } ++ types.indices.map(ordinal =>
-      EncodedColumns.Place(used.size, ordinal, firsts(ordinal), firsts(ordinal + 1) - firsts(ordinal))
+      BatchBytes.Place(used.size, ordinal, firsts(ordinal), firsts(ordinal + 1) - firsts(ordinal))
     )
-    val constants = mutable.Map.empty[Int, FiresteelCachedBatch]
+    val constants = mutable.Map.empty[Int, FiledBatch]
     def repeated(rows: Int) = {
       val writer = new CachedBatchWriter(types.zipWithIndex, rows, Long.MaxValue / rows, Compression.Auto)
-      val batch = writer.fromRows(Iterator.fill(rows)(values)).next().asInstanceOf[FiresteelCachedBatch]
-      batch.detach()
-      batch
+      writer.fromRows(Iterator.fill(rows)(values)).next().asInstanceOf[FiresteelCachedBatch].filed
     }
-    entries.head.index.batches.iterator.map(_.rows).zipWithIndex.map { case (rows, number) =>
-      val stored = used.map { entry =>
-        new EncodedColumns.InBlock(
-          entry.lease,
-          entry.offsets(number),
-          entry.index.batches(number).length
-        ) -> entry.firstFlatColumns.last
-      }
-      val constant = if (types.isEmpty) None else Some(constants.getOrElseUpdate(rows, repeated(rows)))
-      val decodedBytes = used.map(_.index.batches(number).decodedBytes).sum + constant.fold(0L)(_.sizeInBytes)
-      val parts: Seq[(EncodedColumns, Int)] = stored ++ constant.map(_.columns -> firsts.last)
-      new FiresteelCachedBatch(rows, math.max(decodedBytes, rows.toLong), new EncodedColumns.Joined(parts, fields))
+    entries.head.batches.iterator.map(_.rows).zipWithIndex.map { case (rows, number) =>
+      val stored = used.map(entry => entry.batches(number) -> entry.firstFlatColumns.last)
+      val parts = if (types.isEmpty) stored else stored :+ (constants.getOrElseUpdate(rows, repeated(rows)) -> firsts.last)
+      val joined = new BatchBytes.Joined(parts.map { case (batch, width) => batch.bytes -> width }, fields)
+      new FiresteelCachedBatch(rows, math.max(parts.map(_._1.decodedBytes).sum, rows.toLong), joined)
     }
   }
 }
@@ -80,7 +71,7 @@ private[files] object KeptSplit {
   def missing(entries: Seq[Entry], columns: Seq[EntryColumn]): Seq[Int] =
     (aligned(entries).map(missingFrom(_, columns)) :+ columns.indices).minBy(_.size)
 
-  private def aligned(entries: Seq[Entry]) = entries.groupBy(_.index.batches.map(_.rows)).values.toList
+  private def aligned(entries: Seq[Entry]) = entries.groupBy(_.batches.map(_.rows)).values.toList
 
   private def missingFrom(group: Seq[Entry], columns: Seq[EntryColumn]): Seq[Int] = {
     val held = group.flatMap(_.index.columns).toSet

@@ -107,12 +107,11 @@ private[files] final class SplitEntries(reading: FileReading, split: Partitioned
       val read = reader.read(split, columns, reading.compression, times.watch)
       for (batch <- read.batches) {
         readNanos += System.nanoTime
-        writer.append(batch.numRows, batch.sizeInBytes, batch.columns)
-        batch.done()
+        writer.append(batch.filed)
         readNanos -= System.nanoTime
       }
       readNanos += System.nanoTime
-      for (key <- keyFor(writer.batches.map(_.rows.toLong).sum) if read.failure().isEmpty) yield {
+      for (key <- keyFor(writer.rows) if read.failure().isEmpty) yield {
         if (ofSource(readableSource().version) != id.version) throw NotKept.Young
         val index = EntryIndex(
           key,
@@ -121,7 +120,7 @@ private[files] final class SplitEntries(reading: FileReading, split: Partitioned
           readNanos,
           reading.columns.size,
           ordinals.map(reading.columns),
-          writer.batches
+          writer.finish()
         )
         add(writer.publish(id, index).toFile, key)
         readNanos

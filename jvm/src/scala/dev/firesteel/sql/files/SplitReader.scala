@@ -4,7 +4,7 @@ import scala.collection.AbstractIterator
 import scala.util.control.NonFatal
 
 import dev.firesteel.conf.Compression
-import dev.firesteel.serializer.FiresteelCachedBatch
+import dev.firesteel.store.FiresteelCachedBatch
 import dev.firesteel.sql.write.CachedBatchWriter
 import org.apache.spark.TaskContext
 import org.apache.spark.rdd.RDD

@@ -7,8 +7,8 @@ import java.util.UUID
 import scala.collection.mutable
 
 import dev.firesteel.conf.Compression
-import dev.firesteel.ffi.EncodedColumns
-import dev.firesteel.serializer.FiresteelCachedBatch
+import dev.firesteel.ffi.BatchBytes
+import dev.firesteel.store.FiresteelCachedBatch
 import dev.firesteel.sql.program.ScanProgram
 import dev.firesteel.sql.scan.{ArrowShape, CachedBatchReader}
 import dev.firesteel.util.HumanFormat
@@ -80,7 +80,7 @@ private[firesteel] final class ArrowCollect private (data: Dataset[_]) extends (
 
   private def send(partition: Int, received: Array[Batch], out: OutputStream): Unit = if (!isTooLarge) {
     val batches = received.iterator.map { case (rows, decodedBytes, encoded) =>
-      new FiresteelCachedBatch(rows, decodedBytes, new EncodedColumns.OnHeap(encoded, 0, encoded.length))
+      new FiresteelCachedBatch(rows, decodedBytes, new BatchBytes.OnHeap(encoded))
     }
     val reader = new CachedBatchReader(program, batches)
     try {
@@ -115,8 +115,6 @@ private[firesteel] object ArrowCollect {
 
   private def forTravel(batch: CachedBatch): Batch = {
     val own = batch.asInstanceOf[FiresteelCachedBatch]
-    val travelling = (own.numRows, own.sizeInBytes, own.columns.toArray)
-    own.done()
-    travelling
+    (own.numRows, own.sizeInBytes, own.filed.bytes.toArray)
   }
 }

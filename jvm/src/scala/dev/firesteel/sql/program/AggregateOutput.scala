@@ -69,13 +69,12 @@ private[program] final class AggregateOutput(
       case None =>
         accumulation.parts.zip(function.aggBufferAttributes).map { case (part, field) => addPart(part, field.dataType) }.toVector
       case Some(filler) =>
-        val first = types.size
-        accumulation.parts.foreach {
+        val parts = accumulation.parts.toVector.map {
           case "Items" => addPart("Items", function.children.head.dataType, isArray = true)
           case "Counts" => addPart("Counts", LongType, isArray = true)
           case count => addPart(count, IntegerType)
         }
-        Seq(FilledBuffer(filler, first))
+        Seq(FilledBuffer(new Filler(filler), parts))
     }
   }
 

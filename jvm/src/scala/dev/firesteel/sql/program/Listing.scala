@@ -15,7 +15,7 @@ private[program] object Listing {
       case "Column" =>
         val path = own("path").asInstanceOf[Seq[Int]]
         val item = own("item").asInstanceOf[Option[Int]].fold("")(number => s" at ${value(number)}")
-        s"read ${if (own("part") == "Value") "" else s"${own("part")} of "}${(fields(path.head) +: path.tail).mkString(".")}$item"
+        s"read ${if (own("part") == "Value") "" else s"${own("part")} of "}${(fields(path.head) +: path.tail.map(_.toString)).mkString(".")}$item"
       case "Call" =>
         val function = own("function").asInstanceOf[Map[String, Any]]
         val options = function("options").asInstanceOf[Map[String, Any]].collect {

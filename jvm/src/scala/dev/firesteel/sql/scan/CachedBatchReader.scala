@@ -1,7 +1,7 @@
 package dev.firesteel.sql.scan
 
 import dev.firesteel.ffi.{Exchange, NativeScan, ScanHost}
-import dev.firesteel.serializer.FiresteelCachedBatch
+import dev.firesteel.store.FiresteelCachedBatch
 import dev.firesteel.sql.SqlColumnLayout
 import dev.firesteel.sql.program.ScanProgram
 import org.apache.spark.sql.catalyst.InternalRow
@@ -57,11 +57,7 @@ private[firesteel] final class CachedBatchReader(
 
   /** The batches that their statistics do not rule out, as they are. */
   def unskipped: Iterator[CachedBatch] =
-    batches.map(_.asInstanceOf[FiresteelCachedBatch]).filter { batch =>
-      val isWanted = scan.feed(batch.columns, batch.numRows, batch.sizeInBytes)
-      if (!isWanted) batch.done()
-      isWanted
-    } ++ closing
+    batches.map(_.asInstanceOf[FiresteelCachedBatch]).filter(batch => scan.feed(batch.bytes, batch.numRows, batch.sizeInBytes)) ++ closing
 
   /** Needed only outside a task, by one who may stop early. */
   def close(): Unit = closer()
@@ -95,8 +91,7 @@ private[firesteel] final class CachedBatchReader(
   private def feed(): Unit =
     if (batches.hasNext) {
       val batch = batches.next().asInstanceOf[FiresteelCachedBatch]
-      val isWanted = scan.feed(batch.columns, batch.numRows, batch.sizeInBytes)
-      batch.done()
+      val isWanted = scan.feed(batch.bytes, batch.numRows, batch.sizeInBytes)
       metrics.foreach(_.batch(batch.numRows, isWanted))
     } else {
       scan.finish()

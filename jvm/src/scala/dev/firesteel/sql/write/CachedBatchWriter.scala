@@ -1,8 +1,8 @@
 package dev.firesteel.sql.write
 
 import dev.firesteel.conf.Compression
-import dev.firesteel.ffi.{EncodedColumns, FlatColumnGroup}
-import dev.firesteel.serializer.FiresteelCachedBatch
+import dev.firesteel.ffi.{BatchBytes, FlatColumnGroup}
+import dev.firesteel.store.FiresteelCachedBatch
 import dev.firesteel.sql.{PackedValue, SqlColumnLayout}
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.columnar.CachedBatch
@@ -29,7 +29,6 @@ private[firesteel] final class CachedBatchWriter(
   private[this] val group = new FlatColumnGroup(builders.flatMap(_.columns).toArray, builders.flatMap(_.roles).toArray)
   private[this] val rowBytes = builders.map(_.layout.fixedBytes.toLong).sum
   private[this] var rows = 0
-  private[this] var previous: Option[FiresteelCachedBatch] = None
 
   def fromRows(input: Iterator[InternalRow]): Iterator[CachedBatch] = {
     val appender = RowAppender.generate(builders.zip(ordinals))
@@ -91,7 +90,6 @@ private[firesteel] final class CachedBatchWriter(
   }
 
   private def begin(): Unit = {
-    previous.foreach(_.detach())
     builders.foreach(_.reset())
     rows = 0
     progress.bytes = 0
@@ -100,8 +98,7 @@ private[firesteel] final class CachedBatchWriter(
 
   private def finish(): CachedBatch = {
     builders.foreach(_.finish())
-    previous = Some(new FiresteelCachedBatch(rows, bytes, new EncodedColumns.Pending(group, compression)))
-    previous.get
+    new FiresteelCachedBatch(rows, bytes, group.encode(compression)(columns => new BatchBytes.OnHeap(columns.toArray)))
   }
 }
 

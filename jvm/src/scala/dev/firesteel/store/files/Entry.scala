@@ -6,14 +6,13 @@ import java.nio.file.{Files, Path}
 
 import scala.util.Try
 
-import dev.firesteel.ffi.{BlockLease, NativeStore, StoreUsage}
+import dev.firesteel.ffi.{BatchFile, BlockLease, FiledBatch, NativeStore, StoreUsage}
 
 /** Some columns of one split, mapped. It stays readable after it has been evicted. */
-private[firesteel] final class Entry private (val path: Path, val lease: BlockLease, val index: EntryIndex)
+private[firesteel] final class Entry private (val path: Path, lease: BlockLease, val index: EntryIndex)
     extends AutoCloseable {
 
-  /** Where each batch starts. */
-  val offsets: IndexedSeq[Long] = index.batches.toVector.scanLeft(0L)(_ + _.length)
+  val batches: IndexedSeq[FiledBatch] = BatchFile.list(lease, index.batchBytes)
 
   /** Where each column's flat columns start, and then the statistics. */
   val firstFlatColumns: IndexedSeq[Int] = index.columns.toVector.scanLeft(0)(_ + _.width)
@@ -23,7 +22,7 @@ private[firesteel] final class Entry private (val path: Path, val lease: BlockLe
     val statistics = firstFlatColumns.last to firstFlatColumns.last + 1
     val flat = (ordinals.flatMap(at => firstFlatColumns(at) until firstFlatColumns(at + 1)) ++ statistics).toArray
     try {
-      for ((batch, offset) <- index.batches.zip(offsets)) lease.check(offset, batch.length, flat)
+      batches.foreach(_.bytes.check(flat))
       true
     } catch { case _: IOException => false }
   }

@@ -9,9 +9,7 @@ import dev.firesteel.format.Frame
 /** `width` counts its flat columns. */
 private[firesteel] final case class EntryColumn(id: String, width: Int)
 
-private[firesteel] final case class EntryBatch(rows: Int, decodedBytes: Long, length: Int)
-
-/** The end of an entry, which describes the batches before it. See docs/format.md.
+/** The end of an entry, which describes the file of batches before it. See docs/format.md.
   *
   * @param expiry the time from which the source may read otherwise, though it has not changed
   * @param readNanos what reading the source took, for `columnsRead` columns
@@ -23,22 +21,17 @@ private[firesteel] final case class EntryIndex(
     readNanos: Long,
     columnsRead: Int,
     columns: Seq[EntryColumn],
-    batches: Seq[EntryBatch]
+    batchBytes: Long
 ) {
   def toBytes: Array[Byte] = {
     val bytes = new ByteArrayOutputStream
     val out = new DataOutputStream(bytes)
     Seq(key, source).foreach(out.writeUTF)
-    Seq(expiry, readNanos).foreach(out.writeLong)
-    Seq(columnsRead, columns.size, batches.size).foreach(out.writeInt)
+    Seq(expiry, readNanos, batchBytes).foreach(out.writeLong)
+    Seq(columnsRead, columns.size).foreach(out.writeInt)
     for (column <- columns) {
       out.writeUTF(column.id)
       out.writeInt(column.width)
-    }
-    for (batch <- batches) {
-      out.writeInt(batch.rows)
-      out.writeLong(batch.decodedBytes)
-      out.writeInt(batch.length)
     }
     Seq(bytes.size, EntryIndex.checksum(bytes.toByteArray), EntryIndex.Mark).foreach(out.writeInt)
     bytes.toByteArray
@@ -76,14 +69,14 @@ private[firesteel] object EntryIndex {
     val bytes = bytesBefore(length - TrailerBytes, trailer.getInt(0))
     if (checksum(bytes) != trailer.getInt(4)) throw Frame.damaged("an entry fails its checksum")
     val index = parse(new DataInputStream(new ByteArrayInputStream(bytes)))
-    if (index.batches.map(_.length.toLong).sum + bytes.length + TrailerBytes != length)
+    if (index.batchBytes + bytes.length + TrailerBytes != length)
       throw Frame.damaged("an entry has changed in length")
     index
   }
 
   private def parse(in: DataInputStream) = {
     val (key, source, expiry, readNanos) = (in.readUTF(), in.readUTF(), in.readLong(), in.readLong())
-    val (columnsRead, columns, batches) = (in.readInt(), in.readInt(), in.readInt())
+    val (batchBytes, columnsRead, columns) = (in.readLong(), in.readInt(), in.readInt())
     EntryIndex(
       key,
       source,
@@ -91,7 +84,7 @@ private[firesteel] object EntryIndex {
       readNanos,
       columnsRead,
       Vector.fill(columns)(EntryColumn(in.readUTF(), in.readInt())),
-      Vector.fill(batches)(EntryBatch(in.readInt(), in.readLong(), in.readInt()))
+      batchBytes
     )
   }
 

@@ -3,7 +3,7 @@ package dev.firesteel.store.files
 import java.io.{BufferedOutputStream, FileOutputStream}
 import java.nio.file.Path
 
-import dev.firesteel.ffi.EncodedColumns
+import dev.firesteel.ffi.{BatchFile, FiledBatch}
 
 /** Writes one entry under a temporary name. Closing it before `publish` leaves nothing. */
 private[firesteel] final class EntryWriter private[files] (
@@ -14,16 +14,24 @@ private[firesteel] final class EntryWriter private[files] (
 ) extends AutoCloseable {
   private val draft = space.begin()
   private val out = new BufferedOutputStream(new FileOutputStream(draft.file.getFD), 64 << 10)
-  private var written = Vector.empty[EntryBatch]
+  private val batches = new BatchFile.Writer(out)
+  private var appended = 0L
   private var length = 0L
   private var room = 0L
 
-  def batches: Seq[EntryBatch] = written
+  def rows: Long = appended
 
-  def append(rows: Int, decodedBytes: Long, columns: EncodedColumns): Unit = {
-    reserve(columns.length)
-    columns.writeTo(out)
-    written :+= EntryBatch(rows, decodedBytes, columns.length)
+  def append(batch: FiledBatch): Unit = {
+    reserve(BatchFile.HeaderBytes + batch.bytes.length)
+    batches.append(batch)
+    appended += batch.rows
+  }
+
+  /** Ends the batches, and returns their bytes. */
+  def finish(): Long = {
+    reserve(BatchFile.HeaderBytes)
+    batches.finish()
+    length
   }
 
   /** It is not synced: after a power cut, it fails its checksums. */

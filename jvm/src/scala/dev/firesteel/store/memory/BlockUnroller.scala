@@ -28,9 +28,9 @@ private[firesteel] final class BlockUnroller(native: NativeStore, format: BlockF
   ): Either[OverflowingBlock[T], StoredBlock] = {
     val draft = new BlockDraft(native.draft(), account, tasks)
     draft.discardOnFailure {
-      val writer = format.writer(checksum.fold[OutputStream](draft)(new CheckedOutputStream(draft, _)))
-      for (block <- id.asRDDId) writer.share(shapes.computeIfAbsent(block.rddId, _ => new SharedShape))
-      while (draft.fits && values.hasNext) writer.write(values.next().asInstanceOf[AnyRef])
+      val out = checksum.fold[OutputStream](draft)(new CheckedOutputStream(draft, _))
+      val writer = format.writer(out, id.asRDDId.map(block => shapes.computeIfAbsent(block.rddId, _ => new SharedShape)))
+      while (draft.fits && values.hasNext) writer.write(values.next())
       if (draft.fits) writer.finish()
       if (draft.fits) Right(counted(draft.seal(trusted = true)))
       else Left(new OverflowingBlock(draft, writer, values, format, tasks))

@@ -118,7 +118,7 @@ private[firesteel] final class NativeMemoryStore(
   ): Either[PartiallyUnrolledIterator[T], Long] =
     if (!batches.headOption.exists(format.isEncoded)) super.putIteratorAsValues(id, batches, mode, tag)
     else if (disk.contains(id)) Left(notStored(batches))
-    else if (!unroller.hasPool) super.putIteratorAsValues(id, batches.map(format.detached), mode, tag)
+    else if (!unroller.hasPool) super.putIteratorAsValues(id, batches, mode, tag)
     else unroll(id, batches, tag, None).left.map(overflow => notStored(overflow.values))
 
   private def unroll[T](

@@ -2,14 +2,13 @@ package dev.firesteel.store.memory
 
 import java.io.OutputStream
 
-import dev.firesteel.serializer.RecordWriter
-import dev.firesteel.store.{BlockFormat, TaskResources}
+import dev.firesteel.store.{BlockFormat, BlockWriter, TaskResources}
 import org.apache.commons.io.IOUtils
 
 /** A partition that outgrew the pool: its start is encoded, and `rest` is unread. Use it once. */
 private final class OverflowingBlock[T](
     draft: BlockDraft,
-    writer: RecordWriter,
+    writer: BlockWriter,
     rest: Iterator[T],
     format: BlockFormat,
     tasks: TaskResources
@@ -25,7 +24,7 @@ private final class OverflowingBlock[T](
       try IOUtils.copyLarge(start, out, new Array[Byte](1 << 16))
       finally start.close()
       draft.divertTo(out)
-      while (rest.hasNext) writer.write(rest.next().asInstanceOf[AnyRef])
+      while (rest.hasNext) writer.write(rest.next())
       writer.finish()
       out.close()
     } finally discard()
