@@ -87,13 +87,20 @@ def upstream(selection: str | None) -> None:
     pytest([OLDEST, NEWEST], "tests/upstream", "-s", "-k", selection or "")
 
 
-def settings_page() -> str:
+def generated_pages() -> dict[Path, str]:
+    """The pages of the manual that the code prints."""
     classpath = f"{NEWEST.jar}:{NEWEST.home}/jars/*"
-    command = ["java", "-cp", classpath, "dev.firesteel.conf.Settings"]
-    return subprocess.check_output(command, text=True)
+    printers = {"settings.md": "conf.Settings", "functions.md": "sql.program.FunctionsPage"}
+    return {
+        ROOT / "docs" / page: subprocess.check_output(
+            ["java", "-cp", classpath, f"dev.firesteel.{printer}"], text=True
+        )
+        for page, printer in printers.items()
+    }
 
 
 def write_docs() -> None:
     build()
-    (ROOT / "docs" / "settings.md").write_text(settings_page())
+    for page, text in generated_pages().items():
+        page.write_text(text)
     run(python_tool("python", "docs"), "-m", "devtools.charts", ROOT / "docs")

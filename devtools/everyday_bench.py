@@ -63,4 +63,7 @@ def _ratios(names: Sequence[str], times: Mapping[str, Times], cpu: Times) -> lis
 
     ratios = [*map(geometric_mean, (gains("Default"), gains("Comet"))), min(gains("Default"))]
     shares = [cpu[name] for name in names if name in cpu]
-    return [*(f"{ratio:.2f}x" for ratio in ratios), f"{geometric_mean(shares):.2f}x" if shares else ""]
+    return [
+        *(f"{ratio:.2f}x" for ratio in ratios),
+        f"{geometric_mean(shares):.2f}x" if shares else "",
+    ]

@@ -28,7 +28,7 @@ EVERYDAY = {
     "`count(distinct)` of text": "select count(distinct city) from events",
     "the same, by group": _by("device", "count(distinct city)"),
     "two distinct counts": _by("device", "count(distinct city), count(distinct item)"),
-    "200,000 distinct numbers": 'select count(distinct user_id) from events',
+    "200,000 distinct numbers": "select count(distinct user_id) from events",
     "`approx_count_distinct`": _by("country", "approx_count_distinct(session)"),
     "by `date_trunc`": _by("date_trunc('week', ts)"),
     "by `date_format`": _by("date_format(ts, 'yyyy-MM')"),

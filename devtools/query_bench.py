@@ -59,7 +59,8 @@ def on_spark(
     job = SPARK_4.scala_job("QueryBench", str(WORKLOADS))
     shared = {**QUIET, "spark.driver.memory": "6g", **(settings or {})}
     results = {
-        name: SPARK_4.measure({**shared, **conf}, job)["workloads"] for name, conf in engines.items()
+        name: SPARK_4.measure({**shared, **conf}, job)["workloads"]
+        for name, conf in engines.items()
     }
     ours, stock = ([part["answers"] for part in parts] for parts in list(results.values())[:2])
     if ours != stock:
@@ -88,7 +89,12 @@ def comet() -> dict[str, str]:
 def _compare_kinds(tables: Sequence[str]) -> None:
     write_workloads(tables)
     uncompressed = {"spark.sql.inMemoryColumnarStorage.compressed": "false"}
-    engines = {"Firesteel": FIRESTEEL, "Default": {}, "Uncompressed": uncompressed, "Comet": comet()}
+    engines = {
+        "Firesteel": FIRESTEEL,
+        "Default": {},
+        "Uncompressed": uncompressed,
+        "Comet": comet(),
+    }
     results = {**on_spark(engines, TWO_PARTITIONS), "DuckDB": on_duckdb()}
     summaries = [
         _print_kinds(table, {name: parts[place] for name, parts in results.items()})
@@ -125,7 +131,8 @@ def _compare_tpch() -> None:
     workload = {"tables": tables, "queries": texts, "warmUps": 1, "rounds": 3}
     WORKLOADS.write_text(json.dumps([workload]))
     ours, stock = (
-        parts[0]["seconds"] for parts in on_spark({"Firesteel": FIRESTEEL, "Default": {}}, TWO_PARTITIONS).values()
+        parts[0]["seconds"]
+        for parts in on_spark({"Firesteel": FIRESTEEL, "Default": {}}, TWO_PARTITIONS).values()
     )
     gains = [peer / own for peer, own in zip(stock, ours)]
     rows = [

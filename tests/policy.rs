@@ -98,9 +98,9 @@ fn the_optimum_gives_up_two_cheap_hits_for_a_costly_one() {
 #[test]
 fn a_cheap_newcomer_is_refused_and_a_costly_one_takes_the_cheapest() {
     let ranking = &mut holding(Order::Value, &[(90_000, Exit::Lost), (1000, Exit::Lost)]);
-    assert_eq!(losers(ranking, request(newcomer(9, 1.0, None), 100)), []);
+    assert_eq!(losers(ranking, request(newcomer(9, 1.0, None), 100)), [0; 0]);
     assert_eq!(losers(ranking, request(newcomer(9, 100.0, None), 100)), [1]);
-    assert_eq!(losers(ranking, request(newcomer(9, 100.0, None), 101)), []);
+    assert_eq!(losers(ranking, request(newcomer(9, 100.0, None), 101)), [0; 0]);
 }
 
 #[test]
@@ -111,7 +111,7 @@ fn a_trip_to_disk_is_preferred_to_a_loss_while_the_disk_has_room() {
     assert_eq!(losers(ranking, Request { disk_has_room: false, ..needed }), [0]);
     assert_eq!(losers(ranking, request(Demand::WriteAhead, 200)), [1]);
     ranking.set_exit(key(1, 0), Exit::Written);
-    assert_eq!(losers(ranking, request(Demand::WriteAhead, 200)), []);
+    assert_eq!(losers(ranking, request(Demand::WriteAhead, 200)), [0; 0]);
 }
 
 #[test]
@@ -132,9 +132,9 @@ fn priorities_come_before_value_and_only_execution_takes_a_pin() {
             .into_iter()
             .for_each(|(id, to)| ranking.set_priority(id, to));
         assert_eq!(losers(ranking, request(newcomer(9, 0.0, None), 100)), [2]);
-        assert_eq!(losers(ranking, request(newcomer(9, 1e30, None), 200)), []);
+        assert_eq!(losers(ranking, request(newcomer(9, 1e30, None), 200)), [0; 0]);
         assert_eq!(losers(ranking, request(newcomer(8, 0.0, None), 200)), [2, 1]);
-        assert_eq!(losers(ranking, request(newcomer(8, 1e30, None), 300)), []);
+        assert_eq!(losers(ranking, request(newcomer(8, 1e30, None), 300)), [0; 0]);
         assert_eq!(losers(ranking, request(Demand::Execution, 300)), [2, 1, 0]);
     }
 }
@@ -144,7 +144,7 @@ fn a_group_over_its_quota_takes_only_from_itself() {
     for order in ORDERS {
         let ranking = &mut holding(order, &[(1, Exit::Lost), (1000, Exit::Lost)]);
         assert_eq!(losers(ranking, request(newcomer(9, 1e9, Some(1)), 100)), [1]);
-        assert_eq!(losers(ranking, request(newcomer(9, 1e9, Some(1)), 200)), []);
+        assert_eq!(losers(ranking, request(newcomer(9, 1e9, Some(1)), 200)), [0; 0]);
     }
 }
 

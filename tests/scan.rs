@@ -19,7 +19,14 @@ struct Negating {
 }
 
 impl Host for Negating {
-    fn ask(&mut self, _: usize, rows: &[u8], _: &[i32], _: usize, answers: &mut Entries) -> Result<()> {
+    fn ask(
+        &mut self,
+        _: usize,
+        rows: &[u8],
+        _: &[i32],
+        _: usize,
+        answers: &mut Entries,
+    ) -> Result<()> {
         for row in rows.chunks(16) {
             self.asked.push(word(row, 1));
             if word(row, 1) == 13 {
@@ -40,7 +47,8 @@ fn word(row: &[u8], index: usize) -> i64 {
 }
 
 fn encoded(rows: &[Row]) -> Result<Vec<u8>> {
-    let (mut texts, mut bytes, mut statistics) = (Entries::default(), Vec::new(), Collector::default());
+    let (mut texts, mut bytes, mut statistics) =
+        (Entries::default(), Vec::new(), Collector::default());
     rows.iter().try_for_each(|row| texts.push(row.1.as_bytes()))?;
     let longs: Vec<i64> = rows.iter().map(|row| row.0).collect();
     let lengths: Vec<i32> = rows.iter().map(|row| row.2.len() as i32).collect();
@@ -82,7 +90,7 @@ impl Outcome {
 }
 
 fn run(program: &str, batches: &[&[Row]], most_bytes: usize) -> Result<Outcome> {
-    let (mut scan, mut outcome) = (Scan::new(program.as_bytes())?, Outcome::default());
+    let (mut scan, mut outcome) = (Scan::new(program.as_bytes(), Vec::new())?, Outcome::default());
     let mut host = Negating { asked: Vec::new(), most_bytes };
     for batch in batches.iter().map(Some).chain([None]) {
         match batch {
@@ -90,13 +98,15 @@ fn run(program: &str, batches: &[&[Row]], most_bytes: usize) -> Result<Outcome> 
                 let is_wanted = scan.feed(Source::Bytes(encoded(rows)?), rows.len(), 1 << 20)?;
                 outcome.skipped += usize::from(!is_wanted);
             }
-            None => scan.finish(),
+            None => scan.finish(true),
         }
         let mut progress = scan.advance(&mut host)?;
         while let Progress::Rows(_) = progress {
             let (run, ends) = scan.next_rows()?;
             let starts = [0].into_iter().chain(ends.clone());
-            outcome.rows.extend(starts.zip(&ends).map(|(start, &end)| run[start as usize..end as usize].to_vec()));
+            outcome.rows.extend(
+                starts.zip(&ends).map(|(start, &end)| run[start as usize..end as usize].to_vec()),
+            );
             if ends.is_empty() {
                 progress = scan.advance(&mut host)?;
             }
@@ -140,14 +150,19 @@ fn groups_leave_in_parts_once_they_may_not_stay() {
 
 #[test]
 fn spark_is_asked_once_about_each_unusual_value() {
-    let outcome = run(UNUSUAL, &[&longs(&[2, 10, 3, 10, 11]), &longs(&[11, 9])], usize::MAX).unwrap();
-    assert_eq!((outcome.field(0), outcome.asked), (vec![4, -10, 9, -10, -11, -11, 81], vec![10, 11]));
+    let outcome =
+        run(UNUSUAL, &[&longs(&[2, 10, 3, 10, 11]), &longs(&[11, 9])], usize::MAX).unwrap();
+    assert_eq!(
+        (outcome.field(0), outcome.asked),
+        (vec![4, -10, 9, -10, -11, -11, 81], vec![10, 11])
+    );
 }
 
 #[test]
 fn the_rows_before_a_failure_come_out_and_no_later_row_is_asked_about() {
     for (program, first) in [(UNUSUAL, 4), (USER_FUNCTION, -2)] {
-        let outcome = run(program, &[&longs(&[2, 10, 10, 13, 12]), &longs(&[14])], usize::MAX).unwrap();
+        let outcome =
+            run(program, &[&longs(&[2, 10, 10, 13, 12]), &longs(&[14])], usize::MAX).unwrap();
         assert_eq!((outcome.field(0), outcome.has_failed), (vec![first, -10, -10], true));
         assert_eq!(outcome.asked.last(), Some(&13));
     }
@@ -166,6 +181,9 @@ fn a_program_whose_types_do_not_agree_is_refused() {
         (r#""Rows": [0"#, r#""Rows": [6"#),
     ] {
         let changed = FILTER.replace(from, to);
-        assert!(matches!(Scan::new(changed.as_bytes()), Err(Error::Program(_))), "{to}");
+        assert!(
+            matches!(Scan::new(changed.as_bytes(), Vec::new()), Err(Error::Program(_))),
+            "{to}"
+        );
     }
 }

@@ -48,7 +48,9 @@ SETTINGS = {
 # Spark misreads nulls in its own nested vectors, so the uncached answer must come from rows.
 NESTED_VECTORS = [f"spark.sql.{f}.enableNestedColumnVectorizedReader" for f in ("parquet", "orc")]
 PRUNING = "spark.sql.inMemoryColumnarStorage.partitionPruning"
-SHARING = "spark.sql.subexpressionElimination.enabled"
+UNSHARED = {"spark.sql.subexpressionElimination.enabled": False}
+# The generated code of an aggregate shares expressions whatever that says.
+UNGENERATED = {**UNSHARED, "spark.sql.codegen.wholeStage": False}
 COMPUTING_QUERIES_PER_SEED = 12
 COMPUTING_SETTINGS = {
     "spark.sql.adaptive.enabled": [True, True, False],
@@ -59,8 +61,8 @@ COMPUTING_SETTINGS = {
     "spark.sql.session.timeZone": ["UTC", "America/New_York", "Asia/Kathmandu"],
     "spark.sql.shuffle.partitions": [2],
     "spark.sql.codegen.factoryMode": ["FALLBACK"] * 7 + ["NO_CODEGEN"],
-    "spark.sql.objectHashAggregate.sortBased.fallbackThreshold": [128, 3],
-    # It moves rows around a null key, and with them the last bits of their sums.
+    # Spark's sorts would change the order of a group's rows, which lists and sums of floats show.
+    "spark.sql.objectHashAggregate.sortBased.fallbackThreshold": [1_000_000],
     "spark.sql.sort.enableRadixSort": [False],
 }
 FILES_QUERIES_PER_SEED = 5
@@ -211,7 +213,8 @@ def check_computing(spark, seed, _, counts):
     for text, answer, fault, actual, unskipped in differing:
         # An error of Spark's may be missing only if its row was in a batch that was skipped, or if
         # Spark itself spares that row once it computes no shared expression ahead of its guard.
-        is_excused = fault and unskipped in (answer, outcome(text, **{SHARING: False})[0])
+        lazily = (outcome(text, **changed)[0] for changed in (UNSHARED, UNGENERATED))
+        is_excused = fault and (unskipped == answer or unskipped in lazily)
         if is_excused and "iresteel:" not in actual:
             counts["excused"] += 1
         else:
@@ -290,7 +293,10 @@ def difference_of(answer, actual):
 # Each check, and the paths that it must have taken.
 CHECKS = {
     "plans": (check_plans, ["vectors", "rows", "aggregate"]),
-    "computing": (check_computing, ["filter", "aggregate", "top", "explode", "expand", "project", "asks", "unusual"]),
+    "computing": (
+        check_computing,
+        ["filter", "aggregate", "top", "join", "explode", "expand", "project", "asks", "unusual"],
+    ),
     "files": (check_files, ["filter", "aggregate", "hits"]),
     "arrow": (check_arrow, ["queries", "driver", "workers"]),
     "readers": (check_readers, ["rdd", "dataframe", "slow twice"]),

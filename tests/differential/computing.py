@@ -27,7 +27,18 @@ SORTS = {
 }
 NUMERALS = ["1", " -2.5e1 ", "1.", ".5d", "1e", "0x1p3", "NaN", "-inf", "1 2", "+", "2024-01-01"]
 NUMERALS += ["-0", "007", "128", "-1.5", "0.125", "9" * 19, "2023-02-29", "2024-1-1", "0000-01-01"]
-REGEXES = ["a", "^a.?$", "(a|b)(x+)?", "[^a]", r"\\w\\b", "(?i)A[b-y]*", "(ab)+", "x{2,31}?y", "", "(b*)"]
+REGEXES = [
+    "a",
+    "^a.?$",
+    "(a|b)(x+)?",
+    "[^a]",
+    r"\\w\\b",
+    "(?i)A[b-y]*",
+    "(ab)+",
+    "x{2,31}?y",
+    "",
+    "(b*)",
+]
 UNITS = ["year", "quarter", "mm", "week", "day", "hour", "minute", "second", "millisecond", "era"]
 FORMATS = ["yyyy-MM", "EEE d", "yyyy-MM-dd HH", "h:mm a", "ss", "SSS", "D XXX"]
 PATTERNS = ["", "%", "_", "a%", "%a", "%b%", "a_", "_%_", "%x_y", "x%x%y", "%é", r"a\\%", "%a%b%"]
@@ -55,7 +66,11 @@ FORMS = {
         *["{text} ilike 'A%'", "{text} like any ('a%', '_')", "{text} not like all ('%b', 'x%')"],
         *["{text} rlike 'a'", "isnan({float})", "{whole} < {decimal}", "{float} > {decimal}"],
         *(f"{{text}} rlike '{pattern}'" for pattern in REGEXES),
-        *["s.c_int is not null and 10 / coalesce(s.c_int, 0) > 1", "a[0] is null", "a.c_int is null"],
+        *[
+            "s.c_int is not null and 10 / coalesce(s.c_int, 0) > 1",
+            "a[0] is null",
+            "a.c_int is null",
+        ],
         *["s is null", "boolean({whole})", "{whole} > (select max(c_tinyint) from t)"],
     ],
     "whole": [
@@ -68,20 +83,49 @@ FORMS = {
         *["floor({float})", "ceil({float})", "round(@, -1)", "bround(@, -1)", "@ & @", "@ | @ ^ 5"],
         *(f"{name}({{{sort}}}, {{text}})" for name in ("hash", "xxhash64") for sort in SORTS),
         *["instr({text}, 'b')", "octet_length({text})", "bigint({time})", "unix_timestamp({time})"],
-        *["int(c_numeral)", "try_cast(c_numeral as tinyint)", "a[int(@ % 4)].c_int", "get(a.c_int, 1)"],
+        *[
+            "int(c_numeral)",
+            "try_cast(c_numeral as tinyint)",
+            "a[int(@ % 4)].c_int",
+            "get(a.c_int, 1)",
+        ],
         *["bigint(try_divide(@, @)) + 1", "size(split({text}, 'a'))", "element_at(a, 2).c_int"],
     ],
     "decimal": [
         *ARITHMETIC * 2,
         *(f"cast({{{sort}}} as {to})" for sort in ("whole", "decimal", "float") for to in DECIMALS),
-        *["@ / @", "@ / {whole}", "try_divide(@, #)", "@ / 3", "-@", "abs(@)", "floor(@)", "ceil(@)"],
-        *["round(@, 1)", "bround(@, 1)", "round(@, -2)", "round(@, 12)", "cast(c_numeral as decimal(9,2))"],
+        *[
+            "@ / @",
+            "@ / {whole}",
+            "try_divide(@, #)",
+            "@ / 3",
+            "-@",
+            "abs(@)",
+            "floor(@)",
+            "ceil(@)",
+        ],
+        *[
+            "round(@, 1)",
+            "bround(@, 1)",
+            "round(@, -2)",
+            "round(@, 12)",
+            "cast(c_numeral as decimal(9,2))",
+        ],
     ],
     "float": [
         *ARITHMETIC,
         *["@ / @", "{whole} / {whole}", "@ % @", "-@", "float(@)", "float({whole})"],
         *["double({decimal})", "double({text})", "try_cast(c_numeral as double)"],
-        *["round(@, 1)", "bround(@, 1)", "round(@)", "round(@, -1)", "sqrt(@)", "abs(@)", "rint(@)", "ln(@)"],
+        *[
+            "round(@, 1)",
+            "bround(@, 1)",
+            "round(@)",
+            "round(@, -1)",
+            "sqrt(@)",
+            "abs(@)",
+            "rint(@)",
+            "ln(@)",
+        ],
     ],
     "text": [
         *["upper(@)", "lower(@)", "substr(@, 2)", "substr(@, 1, 2)", "substr(@, 0, 33)"],
@@ -110,7 +154,12 @@ FUNCTIONS = [
     *(f"{name}({{{sort}}})" for name in ("sum", "sum", "avg") for sort in NUMBERS),
     *(f"{name}({{{sort}}})" for name in ("min", "max") for sort in SORTS),
     *["stddev({float})", "var_pop({whole})", "variance({decimal})", "stddev_pop({float})"],
-    *["corr({float}, {whole})", "covar_samp({float}, {float})", "kurtosis({float})", "skewness({whole})"],
+    *[
+        "corr({float}, {whole})",
+        "covar_samp({float}, {float})",
+        "kurtosis({float})",
+        "skewness({whole})",
+    ],
     *["bit_xor({whole})", "bit_and({whole})", "first(s)", "last(a, true)", "max_by(s, {decimal})"],
     *["count(distinct {text})", "sum(distinct {decimal})", "median({whole})", "mode({text})"],
     *["percentile({float}, array(0.1, 0.9))", "percentile_approx({whole}, 0.5)", "collect_list(s)"],
@@ -213,6 +262,37 @@ class Table:
         form = random.choice(forms).replace("@", f"{{{sort}}}").replace("#", f"{{={sort}}}")
         return f"({self.fill(form, depth - 1)})"
 
+    def join(self, functions, where):
+        """To some rows of the same table, whose keys may be null, NaN or repeated."""
+        random = self.random
+        columns = [column_of(name) for names in SORTS.values() for name in names]
+        keys = random.sample([*columns, "id % 7", "id"], random.choice([1, 1, 2, 3]))
+        chosen = random.choice(["id % 9 = 3", "id % 9 = 3", "id < 0", "id < 60"])
+        named = "".join(f"{key} as k{place}, " for place, key in enumerate(keys))
+        few = f"(select {named}id as n, c_string as label, s as part from t where {chosen}) few"
+        tests = [f"{key} = k{place}" for place, key in enumerate(keys)]
+        extra = [
+            "n < id",
+            "label <> c_string",
+            "10 / (n - id + 9) > 0",
+            "initcap(label) >= c_string",
+        ]
+        on = " and ".join(tests + random.sample(extra, random.choice([0, 1, 1])))
+        kind = random.choice(["inner", "inner", "left", "left", "left semi", "left anti", "exists"])
+        if kind == "exists":
+            rows = f"t where id % 5 = 0 or exists (select /*+ broadcast(few) */ 1 from {few} where {on})"
+        else:
+            again = "join (select id % 4 as m, id as o from t where id < 6) more on m = id % 5"
+            rows = f"t {kind} join {few} on {on} {again * (random.random() < 0.3)} where {where}"
+        added = "label, part.c_int" if kind in ("inner", "left") else "c_boolean, id % 2"
+        hint = "/*+ broadcast(few, more) */"
+        return random.choice(
+            [
+                f"select {hint} id, {added} from {rows}",
+                f"select {hint} {added}, {functions} from {rows} group by 1, 2",
+            ]
+        )
+
     def query(self):
         """Of a view `t`. Neither the order of rows nor a choice among equals changes its answer."""
         random = self.random
@@ -227,7 +307,9 @@ class Table:
             return self.value(random.choice(list(SORTS)), random.randint(0, 2))
 
         def function():
-            call = self.fill(random.choice(FUNCTIONS + self.drawn["aggregate"] * 8), random.randint(0, 2))
+            call = self.fill(
+                random.choice(FUNCTIONS + self.drawn["aggregate"] * 8), random.randint(0, 2)
+            )
             return call + (f" filter (where {condition()})" if random.random() < 0.15 else "")
 
         where = " and ".join(several(condition, 0, 2)) or "true"
@@ -274,6 +356,7 @@ class Table:
                 f"select count(*), sum(counted({self.value('whole', 1)})) from t where {where}",
                 f"select {functions} from t where {condition()} and counted(id) % 3 = 0",
                 f"select /*+ broadcast(few) */ id from t join {few} on {key} = key",
+                *[self.join(functions, where)] * 3,
             ]
         )
         sources = ["t"] * 3 + [exploded] * (" limit " not in text) + [projected]

@@ -7,7 +7,9 @@ import re
 from functools import cache
 
 # Their results differ from one run to the next, or they call the JVM's own methods.
-UNREPEATABLE = re.compile(r"current|now|localtime|curdate|encrypt|reflect|java_method|unix_timestamp\(\)")
+UNREPEATABLE = re.compile(
+    r"current|now|localtime|curdate|encrypt|reflect|java_method|unix_timestamp\(\)"
+)
 CALL = re.compile(r"> SELECT (\w+)\((.*?)\)(?: FROM VALUES .* AS tab\([\w, ]+\))?;")
 SORTS = {
     "boolean": "bool",

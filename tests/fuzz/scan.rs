@@ -43,7 +43,14 @@ struct Echo {
 }
 
 impl Host for Echo {
-    fn ask(&mut self, _: usize, rows: &[u8], ends: &[i32], _: usize, answers: &mut Entries) -> firesteel::Result<()> {
+    fn ask(
+        &mut self,
+        _: usize,
+        rows: &[u8],
+        ends: &[i32],
+        _: usize,
+        answers: &mut Entries,
+    ) -> firesteel::Result<()> {
         answers.push(&rows[..ends[0] as usize])
     }
 
@@ -66,10 +73,10 @@ fn drain(scan: &mut Scan, host: &mut Echo) -> firesteel::Result<()> {
 }
 
 fn read(program: &[u8], batch: &[u8], rows: usize) -> firesteel::Result<()> {
-    let (mut scan, mut host) = (Scan::new(program)?, Echo { vectors: 0 });
+    let (mut scan, mut host) = (Scan::new(program, Vec::new())?, Echo { vectors: 0 });
     scan.feed(Source::Bytes(batch.to_vec()), rows, 1 << 16)?;
     drain(&mut scan, &mut host)?;
-    scan.finish();
+    scan.finish(true);
     drain(&mut scan, &mut host)
 }
 
@@ -79,7 +86,9 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     for text in PROGRAMS {
         let mut program = text.as_bytes().to_vec();
         // A program's numbers name its values, columns and limits.
-        if let Some(changed) = program.iter_mut().filter(|byte| byte.is_ascii_digit()).nth(place.into()) {
+        if let Some(changed) =
+            program.iter_mut().filter(|byte| byte.is_ascii_digit()).nth(place.into())
+        {
             *changed = b'0' + digit % 10;
         }
         let _ = read(&program, &batch, usize::from(rows % 8));

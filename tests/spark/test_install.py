@@ -6,7 +6,7 @@ import zipfile
 import pytest
 from gauges import metrics_in, native_blocks
 
-from devtools.checks import settings_page
+from devtools.checks import generated_pages
 from devtools.spark import FIRESTEEL, LOOPBACK, NEWEST, OLDEST
 from devtools.toolchain import ROOT, python_tool
 
@@ -104,5 +104,6 @@ def test_a_private_member_that_spark_lacks_stops_start_up(spark, launcher, tmp_p
     assert "its internals are not as expected" in output and f".{missing}" in output
 
 
-def test_settings_page_is_current():
-    assert (ROOT / "docs" / "settings.md").read_text() == settings_page(), "run ./dev docs"
+def test_generated_pages_are_current():
+    for page, text in generated_pages().items():
+        assert page.read_text() == text, "run ./dev docs"

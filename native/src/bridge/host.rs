@@ -1,4 +1,4 @@
-//! A running scan's calls to `dev.firesteel.ffi.ScanHost`.
+//! A running scan's calls to the JVM.
 
 use bytemuck::{cast_slice, cast_slice_mut};
 use jni::objects::JObject;
@@ -36,7 +36,8 @@ impl Host for JvmHost<'_, '_> {
 
     fn may_hold(&mut self, bytes: usize) -> Result<bool> {
         let args = [(bytes as jlong).into()];
-        let answer = self.arrays.env.call_method(self.host, jni_str!("mayHold"), jni_sig!("(J)Z"), &args);
+        let answer =
+            self.arrays.env.call_method(self.host, jni_str!("mayHold"), jni_sig!("(J)Z"), &args);
         answer.and_then(|answer| answer.z()).map_err(|error| for_scan(error.into()))
     }
 }
@@ -52,12 +53,34 @@ impl JvmHost<'_, '_> {
     ) -> Outcome<()> {
         self.arrays.write::<i8>(QUESTIONS, cast_slice(rows), false)?;
         self.arrays.write(QUESTION_ENDS, ends, false)?;
-        let args = [question, ends.len(), most_bytes.min(MAX_ARRAY)].map(|arg| (arg as jint).into());
-        let count = self.arrays.env.call_method(self.host, jni_str!("answer"), jni_sig!("(III)I"), &args)?.i()?;
+        let args =
+            [question, ends.len(), most_bytes.min(MAX_ARRAY)].map(|arg| (arg as jint).into());
+        let count = self
+            .arrays
+            .env
+            .call_method(self.host, jni_str!("answer"), jni_sig!("(III)I"), &args)?
+            .i()?;
+        self.read_answers(count, answers)
+    }
+
+    /// Has a `Native.RowSource` give its next rows, in the place of answers.
+    pub fn take_rows(&mut self, rows: &mut Entries) -> Outcome<()> {
+        let count = self
+            .arrays
+            .env
+            .call_method(self.host, jni_str!("nextRows"), jni_sig!("()I"), &[])?
+            .i()?;
+        self.read_answers(count, rows)
+    }
+
+    fn read_answers(&mut self, count: jint, answers: &mut Entries) -> Outcome<()> {
         let mut ends = vec![0; unsigned(count)?];
         self.arrays.read(ANSWER_ENDS, &mut ends)?;
         let (before, length) = (answers.data.len(), unsigned(ends.last().copied().unwrap_or(0))?);
-        if !ends.is_sorted() || ends.first().is_some_and(|&end| end < 0) || before + length > MAX_ARRAY {
+        if !ends.is_sorted()
+            || ends.first().is_some_and(|&end| end < 0)
+            || before + length > MAX_ARRAY
+        {
             return Err(Error::TooLarge("Spark's answers are over the limit of 2 GiB").into());
         }
         answers.data.resize(before + length, 0);

@@ -25,6 +25,7 @@ mod bulk;
 mod codec;
 mod guard;
 mod host;
+mod lookup;
 mod policy;
 mod scan;
 mod self_test;

@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use super::arrays::{Arrays, INDEX, SLOTS, read_ints};
 use super::guard::{Outcome, unsigned};
 use super::host::JvmHost;
+use super::lookup::LOOKUPS;
 use super::store::leased;
 use crate::scan::{Joined, Part, Place, Progress, Scan, Source};
 use crate::store::{Handle, Handles};
@@ -19,8 +20,11 @@ fn with<T>(scan: jlong, act: impl FnOnce(&mut Scan) -> Outcome<T>) -> Outcome<T>
     act(&mut SCANS.get(scan as Handle)?.lock())
 }
 
-export! { fn openScan(env, program: JByteArray<'l>) -> jlong {
-    let scan = Scan::new(&env.convert_byte_array(&program)?)?;
+export! { fn openScan(env, program: JByteArray<'l>, lookups: JLongArray<'l>) -> jlong {
+    let mut handles = vec![0; lookups.len(env)?];
+    lookups.get_region(env, 0, &mut handles)?;
+    let tables = handles.iter().map(|&handle| LOOKUPS.get(handle as Handle)).collect::<Result<_, _>>()?;
+    let scan = Scan::new(&env.convert_byte_array(&program)?, tables)?;
     Ok(SCANS.insert(Arc::new(Mutex::new(scan)))? as jlong)
 } }
 
@@ -55,9 +59,9 @@ export! { fn scanBatch(
     with(scan, |scan| Ok(scan.feed(source, unsigned(rows)?, decoded_bytes.max(0) as usize)?))
 } }
 
-export! { fn scanFinish(_, scan: jlong) -> () {
+export! { fn scanFinish(_, scan: jlong, is_last: jboolean) -> () {
     with(scan, |scan| {
-        scan.finish();
+        scan.finish(is_last);
         Ok(())
     })
 } }

@@ -7,6 +7,7 @@ use jni::sys::{jboolean, jint, jlong};
 use jni::{jni_sig, jni_str};
 
 use super::guard::{Outcome, unsigned};
+use super::lookup::LOOKUPS;
 use super::scan::SCANS;
 use super::with_workspace;
 use crate::codec::prepare;
@@ -34,7 +35,7 @@ export! { fn closeStore(_, store: jlong) -> () {
 export! { fn usage(env, store: jlong, out: JLongArray<'l>) -> () {
     let usage = find(store).map(|store| store.usage()).unwrap_or_default();
     let Usage { memory_bytes, blocks, mapped_bytes, mappings, handles } = usage;
-    let handles = handles + SCANS.count();
+    let handles = handles + SCANS.count() + LOOKUPS.count();
     let figures = [memory_bytes, blocks, mapped_bytes, mappings, handles].map(|n| n as jlong);
     Ok(out.set_region(env, 0, &figures)?)
 } }

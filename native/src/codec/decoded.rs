@@ -62,7 +62,8 @@ impl Entries {
         let (mut offsets, mut end) = (Vec::with_capacity(kept.len() + 1), 0);
         offsets.push(0);
         for &index in kept {
-            let bytes = self.offsets[index as usize] as usize..self.offsets[index as usize + 1] as usize;
+            let bytes =
+                self.offsets[index as usize] as usize..self.offsets[index as usize + 1] as usize;
             self.data.copy_within(bytes.clone(), end);
             end += bytes.len();
             offsets.push(end as i32);
@@ -135,39 +136,33 @@ impl BatchReader<'_> {
 
 /// From the bytes of one column, which holds at most `limit` values, or bytes of text.
 pub fn decode_column(bytes: &[u8], limit: usize) -> Result<Decoded> {
-        let mut inflated = Vec::new();
-        let (kind, count, mut input) = begin(bytes, limit, &mut inflated)?;
-        let decoded = match kind {
-            kind::BYTES => Decoded::Bytes(numbers(count, &mut input, ints::decode)?),
-            kind::INTS => Decoded::Ints(numbers(count, &mut input, ints::decode)?),
-            kind::LONGS => Decoded::Longs(numbers(count, &mut input, ints::decode)?),
-            kind::FLOATS => Decoded::Floats(numbers(count, &mut input, floats::decode)?),
-            kind::DOUBLES => Decoded::Doubles(numbers(count, &mut input, floats::decode)?),
-            kind::STRINGS => {
-                let (mut offsets, mut codes, mut data) = (Vec::new(), Vec::new(), Vec::new());
-                let mut text = Cursor::new(input.rest());
-                let found = strings::decode(
-                    &mut text,
-                    count,
-                    limit,
-                    &mut offsets,
-                    &mut codes,
-                    &mut data,
-                )?;
-                let (is_coded, length) = (found.codes.is_some(), found.data.len());
-                let used = input.rest().len() - text.rest().len();
-                // Text that is stored as it is comes last, and has not been copied.
-                let stored = input.take(used)?;
-                if data.is_empty() {
-                    data.extend_from_slice(&stored[used - length..]);
-                }
-                data.truncate(length);
-                Decoded::Strings(Arc::new(Entries { offsets, data }), is_coded.then_some(codes))
+    let mut inflated = Vec::new();
+    let (kind, count, mut input) = begin(bytes, limit, &mut inflated)?;
+    let decoded = match kind {
+        kind::BYTES => Decoded::Bytes(numbers(count, &mut input, ints::decode)?),
+        kind::INTS => Decoded::Ints(numbers(count, &mut input, ints::decode)?),
+        kind::LONGS => Decoded::Longs(numbers(count, &mut input, ints::decode)?),
+        kind::FLOATS => Decoded::Floats(numbers(count, &mut input, floats::decode)?),
+        kind::DOUBLES => Decoded::Doubles(numbers(count, &mut input, floats::decode)?),
+        kind::STRINGS => {
+            let (mut offsets, mut codes, mut data) = (Vec::new(), Vec::new(), Vec::new());
+            let mut text = Cursor::new(input.rest());
+            let found =
+                strings::decode(&mut text, count, limit, &mut offsets, &mut codes, &mut data)?;
+            let (is_coded, length) = (found.codes.is_some(), found.data.len());
+            let used = input.rest().len() - text.rest().len();
+            // Text that is stored as it is comes last, and has not been copied.
+            let stored = input.take(used)?;
+            if data.is_empty() {
+                data.extend_from_slice(&stored[used - length..]);
             }
-            _ => return Err(Error::Corrupt("unknown column kind")),
-        };
-        input.end()?;
-        Ok(decoded)
+            data.truncate(length);
+            Decoded::Strings(Arc::new(Entries { offsets, data }), is_coded.then_some(codes))
+        }
+        _ => return Err(Error::Corrupt("unknown column kind")),
+    };
+    input.end()?;
+    Ok(decoded)
 }
 
 fn numbers<T: Pod>(

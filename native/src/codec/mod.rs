@@ -199,7 +199,8 @@ impl<'a> BatchReader<'a> {
         'a: 's,
     {
         let Scratch { words, offsets, codes, text, inflated } = scratch;
-        let (kind, count, mut input) = begin(self.set.column(index, self.verify)?, self.limit, inflated)?;
+        let (kind, count, mut input) =
+            begin(self.set.column(index, self.verify)?, self.limit, inflated)?;
         if let Some(bytes) = raw_numbers(kind, count, input.rest())
             && bytes.len() >= min_raw_bytes
         {

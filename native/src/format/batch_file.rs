@@ -28,16 +28,21 @@ impl Header {
     pub const BYTES: usize = size_of::<Self>();
 
     pub fn new(number: u32, rows: u32, decoded_bytes: u64, length: u32) -> Self {
-        let header = Self { mark: MARK, number, decoded_bytes, rows, length, reserved: 0, checksum: 0 };
+        let header =
+            Self { mark: MARK, number, decoded_bytes, rows, length, reserved: 0, checksum: 0 };
         Self { checksum: header.sum(), ..header }
     }
 
     pub fn parse(bytes: &[u8], number: u32) -> Result<Self> {
         ensure(bytes.len() == Self::BYTES, "a file of batches is cut short")?;
         let header: Self = pod_read_unaligned(bytes);
-        ensure(header.mark == MARK && header.checksum == header.sum(), "a batch fails its checksum")?;
+        ensure(
+            header.mark == MARK && header.checksum == header.sum(),
+            "a batch fails its checksum",
+        )?;
         ensure(header.number == number, "a file has lost or gained batches")?;
-        let fits_jvm = header.rows.max(header.length) <= i32::MAX as u32 && header.decoded_bytes <= i64::MAX as u64;
+        let fits_jvm = header.rows.max(header.length) <= i32::MAX as u32
+            && header.decoded_bytes <= i64::MAX as u64;
         ensure(fits_jvm, "a batch's size is out of range")?;
         Ok(header)
     }

@@ -103,7 +103,9 @@ impl Asker {
     ) -> Result<Answers> {
         let rows = chunk.len();
         let (wanted, others) = match ask.rows {
-            Asked::Every => return self.of_all(&chunk.get_all(&ask.args, program, batch)?, rows, host),
+            Asked::Every => {
+                return self.of_all(&chunk.get_all(&ask.args, program, batch)?, rows, host);
+            }
             Asked::UnusualIn(value) => {
                 let values = chunk.get(value, program, batch)?;
                 (map(values.all_flags(), |flag| u8::from(flag & UNUSUAL != 0)), values)
@@ -111,7 +113,8 @@ impl Asker {
             Asked::Where(guard) => {
                 let mut wanted = holds(&*chunk.get(guard, program, batch)?)?;
                 for arg in chunk.get_all(&ask.args, program, batch)? {
-                    wanted = zip(&wanted, arg.all_flags(), |is, flag| is & u8::from(flag < UNUSUAL));
+                    wanted =
+                        zip(&wanted, arg.all_flags(), |is, flag| is & u8::from(flag < UNUSUAL));
                 }
                 (wanted, Arc::new(Values::all(self.question.results[0].class()?, UNUSUAL)))
             }
@@ -135,11 +138,17 @@ impl Asker {
         let mut answer_of_row = vec![0; answers.rows];
         (0..).zip(&places[..answered]).for_each(|(nth, &row)| answer_of_row[row as usize] = nth);
         let spread = answers.results[0].gather(&answer_of_row);
-        answers.results = vec![Arc::new(select(&wanted[..answers.rows], &spread, &others, MAX_ARRAY)?)];
+        answers.results =
+            vec![Arc::new(select(&wanted[..answers.rows], &spread, &others, MAX_ARRAY)?)];
         Ok(answers)
     }
 
-    fn of_all(&mut self, args: &[Arc<Values>], rows: usize, host: &mut dyn Host) -> Result<Answers> {
+    fn of_all(
+        &mut self,
+        args: &[Arc<Values>],
+        rows: usize,
+        host: &mut dyn Host,
+    ) -> Result<Answers> {
         let args: Vec<&Values> = args.iter().map(Arc::as_ref).collect();
         let (results, failures) = match &mut self.memo {
             Some(memo) => memo.answer(&self.question, &args, rows, host)?,
@@ -165,8 +174,14 @@ impl Asker {
 
 impl Question {
     /// The results for at least the first row, and a flag for each of those rows.
-    fn put(&self, args: &[&Values], rows: usize, host: &mut dyn Host) -> Result<(Vec<Values>, Vec<u8>)> {
-        let fields = self.args.iter().zip(args).map(|(&kind, arg)| Vector::of_values(kind, arg, rows));
+    fn put(
+        &self,
+        args: &[&Values],
+        rows: usize,
+        host: &mut dyn Host,
+    ) -> Result<(Vec<Values>, Vec<u8>)> {
+        let fields =
+            self.args.iter().zip(args).map(|(&kind, arg)| Vector::of_values(kind, arg, rows));
         let mut questions = Rows::new(Vector::of_fields(fields.collect::<Result<_>>()?, rows))?;
         let (mut answers, mut buffer) = (Entries::default(), Vec::new());
         while !questions.is_done() && answers.data.len() < self.most_bytes {

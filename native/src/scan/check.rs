@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::column::{self, Part};
 use super::layout::{Class, Kind, Layout};
+use super::lookup::Lookup;
 use super::program::{Asked, Output, Program, Step, Value};
 use super::values::Values;
 use crate::error::{Error, Result};
@@ -19,6 +20,7 @@ const FEWEST_TEXT_BYTES: usize = 16 << 10;
 /// A program that is known to be sound.
 pub struct Checked {
     pub program: Program,
+    pub tables: Vec<Arc<Lookup>>,
     /// For each value, the step that makes it.
     makers: Vec<usize>,
     pub constants: Vec<Option<Arc<Values>>>,
@@ -33,7 +35,7 @@ pub struct Checked {
 }
 
 impl Checked {
-    pub fn parse(text: &[u8]) -> Result<Self> {
+    pub fn parse(text: &[u8], tables: Vec<Arc<Lookup>>) -> Result<Self> {
         let program: Program =
             serde_json::from_slice(text).map_err(|error| Error::Program(error.to_string()))?;
         if !program.fields.iter().all(Layout::is_sound) || program.statistics > u32::MAX as usize {
@@ -45,8 +47,13 @@ impl Checked {
             last_uses: vec![Vec::new(); program.steps.len()],
             vector_rows: MOST_ROWS,
             text_bytes: TEXT_BYTES,
-            first_repeat: program.steps.iter().take_while(|step| !matches!(step, Step::Repeat { .. })).count(),
+            first_repeat: program
+                .steps
+                .iter()
+                .take_while(|step| !matches!(step, Step::Repeat { .. }))
+                .count(),
             program,
+            tables,
         };
         for index in 0..checked.program.steps.len() {
             if !checked.take_step(index).unwrap_or(false) {
@@ -74,7 +81,8 @@ impl Checked {
         match self.maker(value) {
             Step::Column { path, part: Part::Value, item: None, .. } if path.len() == 1 => {
                 let field = &self.program.fields[path[0]];
-                (self.first_repeat == self.program.steps.len() || !field.kind.is_nested()).then_some(field)
+                (self.first_repeat == self.program.steps.len() || !field.kind.is_nested())
+                    .then_some(field)
             }
             _ => None,
         }
@@ -121,6 +129,21 @@ impl Checked {
             },
             Step::Filter(condition) => class(condition)? == Class::Boolean,
             Step::Repeat { to, count, .. } => [class(to)?, class(count)?] == [Class::Exact; 2],
+            Step::MetBefore { to, number, condition } => {
+                [class(to)?, class(number)?, class(condition)?]
+                    == [Class::Boolean, Class::Exact, Class::Boolean]
+            }
+            Step::Probe { to, table, keys } => {
+                let takes_keys = |table: &Arc<Lookup>| {
+                    table.key_kinds() == self.kinds_of(keys) && !keys.is_empty()
+                };
+                self.tables.get(*table).is_some_and(takes_keys)
+                    && [class(&to[0])?, class(&to[1])?] == [Class::Exact; 2]
+            }
+            Step::Fetch { to, table, column, row } => {
+                let kind = self.tables.get(*table).and_then(|table| table.column_kind(*column));
+                kind == Some(kinds[*to]) && class(row)? == Class::Exact
+            }
         })
     }
 
@@ -152,7 +175,7 @@ impl Checked {
         }
         let weights = |value: &Value| match (self.maker(*value), kinds[*value]) {
             (Step::Constant { .. }, _) => (0, 0),
-            (Step::Column { .. }, Kind::Text) => (5, 0),
+            (Step::Column { .. } | Step::Fetch { .. }, Kind::Text) => (5, 0),
             (_, Kind::Text) => (9, 1),
             (_, Kind::Booleans) => (2, 0),
             (_, Kind::Wide) => (17, 0),

@@ -34,7 +34,12 @@ impl Chunk {
         self.values[value] = Some(values);
     }
 
-    pub fn get(&mut self, value: Value, program: &Checked, batch: &mut Batch) -> Result<Arc<Values>> {
+    pub fn get(
+        &mut self,
+        value: Value,
+        program: &Checked,
+        batch: &mut Batch,
+    ) -> Result<Arc<Values>> {
         if let Some(known) = &self.values[value] {
             return Ok(known.clone());
         }
@@ -69,7 +74,12 @@ impl Chunk {
     }
 
     /// Its rows, with these values for their fields.
-    pub fn fields(&mut self, values: &[Value], program: &Checked, batch: &mut Batch) -> Result<Vector> {
+    pub fn fields(
+        &mut self,
+        values: &[Value],
+        program: &Checked,
+        batch: &mut Batch,
+    ) -> Result<Vector> {
         let fields = values.iter().map(|&value| self.vector(value, program, batch));
         Ok(Vector::of_fields(fields.collect::<Result<_>>()?, self.len()))
     }

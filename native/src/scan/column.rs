@@ -95,8 +95,11 @@ fn finish(part: Part, data: Data, flags: Vec<u8>) -> Values {
 }
 
 fn places(items: &Values, count: usize) -> Result<Selection> {
-    let places =
-        zip(&items.data.longs()?, items.all_flags(), |place, flag| if flag == 0 { place } else { 0 });
+    let places = zip(
+        &items.data.longs()?,
+        items.all_flags(),
+        |place, flag| if flag == 0 { place } else { 0 },
+    );
     let are_inside = places.iter().fold(true, |all, &place| all & ((place as u64) < count as u64));
     ensure(are_inside, MISMATCH)?;
     Ok(Selection { of: count, rows: Some(Arc::new(map(&places, |place| place as u32))) })

@@ -29,7 +29,8 @@ impl DirectIndex {
     pub fn places(&mut self, columns: &[Words], rows: usize) -> Option<Vec<u32>> {
         self.credit += rows as u64;
         let found: Vec<_> = columns.iter().map(range_of).collect();
-        let covers = |(known, found): (&(i64, i64), &(i64, i64))| known.0 <= found.0 && found.1 <= known.1;
+        let covers =
+            |(known, found): (&(i64, i64), &(i64, i64))| known.0 <= found.0 && found.1 <= known.1;
         if self.groups.is_empty() || !self.ranges.iter().zip(&found).all(covers) {
             self.widen(found)?;
         }
@@ -40,7 +41,12 @@ impl DirectIndex {
             places = if column.nulls.is_empty() {
                 zip(&places, &column.words, |place, word| place * size + digit(word))
             } else {
-                let digits = zip(&column.words, column.nulls, |word, flag| if flag == 0 { digit(word) } else { 0 });
+                let digits =
+                    zip(
+                        &column.words,
+                        column.nulls,
+                        |word, flag| if flag == 0 { digit(word) } else { 0 },
+                    );
                 zip(&places, &digits, |place, digit| place * size + digit)
             };
         }
@@ -57,7 +63,9 @@ impl DirectIndex {
             let spare = (places_in((least, most)) / 16) as i64;
             (least.saturating_sub(spare), most.saturating_add(spare))
         };
-        let count = |ranges: &[(i64, i64)]| ranges.iter().map(|&range| places_in(range)).fold(1, u64::saturating_mul);
+        let count = |ranges: &[(i64, i64)]| {
+            ranges.iter().map(|&range| places_in(range)).fold(1, u64::saturating_mul)
+        };
         let most = MOST_PLACES.min(self.credit * PLACES_PER_ROW);
         let choices = [both.iter().map(pad).collect(), both, found];
         self.ranges = choices.into_iter().find(|ranges| count(ranges) <= most)?;

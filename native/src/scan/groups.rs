@@ -37,7 +37,10 @@ impl Groups {
     }
 
     pub fn bytes(&self) -> usize {
-        self.table.bytes() + self.slots.bytes() + self.direct.bytes() + self.of_strings.capacity() * 4
+        self.table.bytes()
+            + self.slots.bytes()
+            + self.direct.bytes()
+            + self.of_strings.capacity() * 4
     }
 
     /// The group of each row.
@@ -57,6 +60,20 @@ impl Groups {
         Ok(groups)
     }
 
+    /// The group of each row, or `UNSEEN`. It is not for a table whose only key is text.
+    pub fn find(&self, columns: &[Words], rows: usize) -> Vec<u32> {
+        let Table { words, width, .. } = &self.table;
+        let rows = self.table.rows_of(columns, rows);
+        let hashes: Vec<u32> =
+            rows.chunks_exact(*width).map(|row| hash_of(self.seed, row)).collect();
+        let find = |(row, &hash): (&[i64], &u32)| {
+            self.slots
+                .find(hash, |group| words[group * width..].iter().zip(row).all(|(a, b)| a == b))
+                .1
+        };
+        rows.chunks_exact(*width).zip(&hashes).map(find).collect()
+    }
+
     /// Fills the places of the direct index that these rows are the first to have.
     fn assign_unseen(&mut self, columns: &[Words], places: &[u32]) {
         let mut firsts = Vec::new();
@@ -69,7 +86,9 @@ impl Groups {
         }
         let of_firsts = |flags: &[u8]| firsts.iter().map(|&row| at(flags, row)).collect();
         let nulls: Vec<Vec<u8>> = (columns.iter())
-            .map(|column| if column.nulls.is_empty() { Vec::new() } else { of_firsts(column.nulls) })
+            .map(
+                |column| if column.nulls.is_empty() { Vec::new() } else { of_firsts(column.nulls) },
+            )
             .collect();
         let columns: Vec<_> = (columns.iter().zip(&nulls))
             .map(|(column, nulls)| Words {
@@ -96,9 +115,11 @@ impl Groups {
         match (&key.words[..], key.nulls) {
             (&[number], nulls) => vec![group_of(number, nulls.contains(&1)); rows],
             (numbers, []) => numbers.iter().map(|&number| group_of(number, false)).collect(),
-            (numbers, nulls) => {
-                numbers.iter().zip(nulls).map(|(&number, &flag)| group_of(number, flag != 0)).collect()
-            }
+            (numbers, nulls) => numbers
+                .iter()
+                .zip(nulls)
+                .map(|(&number, &flag)| group_of(number, flag != 0))
+                .collect(),
         }
     }
 
@@ -120,7 +141,7 @@ impl Groups {
         for some in rows.chunks(PREFETCHED * width) {
             let hashes = &mut hashes[..some.len() / width];
             for (hash, row) in hashes.iter_mut().zip(some.chunks_exact(width)) {
-                *hash = row.iter().fold(self.seed, |hash, &word| mix(hash, word)) as u32;
+                *hash = hash_of(self.seed, row);
             }
             // This loop has no branch to mispredict, so the cache misses of its rows overlap.
             let key_of = |&hash: &u32| words.get(self.slots.guess(hash) * width);
@@ -140,7 +161,10 @@ impl Groups {
 }
 
 #[inline(always)]
-pub fn mix(hash: u64, word: i64) -> u64 {
-    let product = u128::from(hash ^ word as u64) * 0x9E37_79B9_7F4A_7C15;
-    (product >> 64) as u64 ^ product as u64
+fn hash_of(seed: u64, words: &[i64]) -> u32 {
+    let mix = |hash: u64, &word: &i64| {
+        let product = u128::from(hash ^ word as u64) * 0x9E37_79B9_7F4A_7C15;
+        (product >> 64) as u64 ^ product as u64
+    };
+    words.iter().fold(seed, mix) as u32
 }

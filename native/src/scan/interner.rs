@@ -63,6 +63,13 @@ impl Interner {
         Ok(map(&text.codes, |code| i64::from(self.numbers[code as usize])))
     }
 
+    /// `UNSEEN` if it has not met this string.
+    pub fn find(&self, text: &[u8]) -> u32 {
+        self.slots
+            .find(self.hasher.hash_one(text) as u32, |known| self.entries.entry(known) == text)
+            .1
+    }
+
     fn prefetch(&self, hashes: &[u32]) {
         let Entries { data, offsets } = &*self.entries;
         let first_byte = |&hash: &u32| data.get(*offsets.get(self.slots.guess(hash))? as usize);

@@ -15,6 +15,7 @@ mod functions;
 mod groups;
 mod interner;
 mod layout;
+mod lookup;
 mod pipeline;
 mod program;
 mod rows;
@@ -38,6 +39,7 @@ pub use ask::Host;
 use batch::Batch;
 use check::Checked;
 use chunk::Chunk;
+pub use lookup::{Lookup, LookupBuilder};
 use pipeline::Pipeline;
 use program::{Output, Value};
 use rows::Rows;
@@ -70,6 +72,7 @@ pub struct Scan {
     /// Whether the sink is giving out what it holds, and whether it must still do so a last time.
     is_emitting: bool,
     is_ending: bool,
+    has_emitted: bool,
     ready: Ready,
     run: Vec<u8>,
     pub arrow: Batcher,
@@ -92,13 +95,14 @@ enum Ready {
 }
 
 impl Scan {
-    pub fn new(program: &[u8]) -> Result<Self> {
-        let program = Checked::parse(program)?;
+    pub fn new(program: &[u8], tables: Vec<Arc<Lookup>>) -> Result<Self> {
+        let program = Checked::parse(program, tables)?;
         Ok(Self {
             pipeline: Pipeline::new(Batch::empty()),
             sink: Sink::new(&program)?,
             is_emitting: false,
             is_ending: false,
+            has_emitted: false,
             ready: Ready::Nothing,
             run: Vec::new(),
             arrow: Batcher::default(),
@@ -115,10 +119,17 @@ impl Scan {
         Ok(is_wanted)
     }
 
-    /// There is no further batch.
-    pub fn finish(&mut self) {
+    /// Ends a partition. A task may read several, and after the last there is no further batch.
+    pub fn finish(&mut self, is_last: bool) {
         self.pipeline.start(Batch::empty());
-        self.is_ending = true;
+        self.is_ending = match &self.sink {
+            Sink::Aggregate(groups) => {
+                // With no key, Spark's own aggregate gives a row even if it had none.
+                groups.has_rows() && (is_last || groups.ends_with_partition())
+                    || is_last && !self.has_emitted
+            }
+            _ => is_last,
+        };
     }
 
     /// Runs until some rows are ready. Those that were ready before are gone.
@@ -130,7 +141,8 @@ impl Scan {
                     host.may_hold(self.bytes())?;
                     return Ok(Progress::Rows(rows));
                 }
-                (self.sink, self.is_emitting) = (Sink::new(&self.program)?, false);
+                (self.sink, self.is_emitting, self.has_emitted) =
+                    (Sink::new(&self.program)?, false, true);
             }
             let Some(chunk) = self.pipeline.take(&self.program) else {
                 if self.pipeline.has_failed {
@@ -170,7 +182,9 @@ impl Scan {
             if index < width {
                 let batch = &mut self.pipeline.batch;
                 return vector::without_unused_text(match field {
-                    Some(field) => vector::flat_column(batch, field, &chunk.rows, field.first + index)?,
+                    Some(field) => {
+                        vector::flat_column(batch, field, &chunk.rows, field.first + index)?
+                    }
                     None => chunk.vector(value, program, batch)?.columns.swap_remove(index),
                 });
             }

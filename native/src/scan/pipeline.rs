@@ -26,6 +26,8 @@ pub struct Pipeline {
     waiting: Vec<Chunk>,
     /// By their step.
     askers: HashMap<usize, Asker>,
+    /// For each `MetBefore`, whether a copy of the last row has met its condition so far.
+    has_met: HashMap<usize, bool>,
     /// Whether Spark has failed on a row. The rows before it still go on, since an error of theirs
     /// comes first, and a limit may want no others.
     pub has_failed: bool,
@@ -35,8 +37,8 @@ pub struct Pipeline {
 
 impl Pipeline {
     pub fn new(batch: Batch) -> Self {
-        let (waiting, askers) = Default::default();
-        Self { batch, next_row: 0, waiting, askers, has_failed: false, dropped: 0 }
+        let (waiting, askers, has_met) = Default::default();
+        Self { batch, next_row: 0, waiting, askers, has_met, has_failed: false, dropped: 0 }
     }
 
     pub fn start(&mut self, batch: Batch) {
@@ -96,6 +98,36 @@ impl Pipeline {
                 Step::Filter(condition) => self.filter(&mut chunk, program, condition)?,
                 Step::Repeat { to, count, outer } => {
                     self.repeat(&mut chunk, program, count, outer, to)?;
+                }
+                Step::MetBefore { to, number, condition } => {
+                    let operands = chunk.get_all(&[number, condition], program, &mut self.batch)?;
+                    let has_met = self.has_met.entry(chunk.step).or_default();
+                    chunk.set(
+                        to,
+                        Arc::new(met_before(&operands[0], &operands[1], chunk.len(), has_met)?),
+                    );
+                    chunk.advance(program);
+                }
+                Step::Probe { to, table, ref keys } => {
+                    let keys = chunk.get_all(keys, program, &mut self.batch)?;
+                    let found = program.tables[table]
+                        .probe(&Vec::from_iter(keys.iter().map(Arc::as_ref)), chunk.len())?;
+                    to.into_iter()
+                        .zip(found)
+                        .for_each(|(to, values)| chunk.set(to, Arc::new(values)));
+                    chunk.advance(program);
+                }
+                Step::Fetch { to, table, column, row } => {
+                    let rows = chunk.get(row, program, &mut self.batch)?;
+                    chunk.set(
+                        to,
+                        Arc::new(program.tables[table].fetch(
+                            column,
+                            program.program.kinds[to],
+                            &rows,
+                        )?),
+                    );
+                    chunk.advance(program);
                 }
             }
             if chunk.len() == 0 {
@@ -175,7 +207,8 @@ impl Pipeline {
             // No row is given twice, so this is at most a filter.
             let has_one = zip(&counts, given.all_flags(), |n, flag| u8::from(n == 1 && flag == 0));
             let is_whole = count_ones(&has_one) == has_one.len();
-            let nulls = if outer && !is_whole { zip(&has_one, &[NULL], |a, b| a ^ b) } else { vec![] };
+            let nulls =
+                if outer && !is_whole { zip(&has_one, &[NULL], |a, b| a ^ b) } else { vec![] };
             chunk.set(to, Arc::new(Values::exact(vec![0], nulls)));
             chunk.advance(program);
             if !outer && !is_whole {
@@ -208,4 +241,21 @@ impl Pipeline {
         }
         Ok(())
     }
+}
+
+fn met_before(
+    numbers: &Values,
+    condition: &Values,
+    rows: usize,
+    has_met: &mut bool,
+) -> Result<Values> {
+    let is_copy =
+        zip(&numbers.data.longs()?, numbers.all_flags(), |number, flag| number > 0 && flag == 0);
+    let holds = functions::holds(condition)?;
+    let before = |row: usize| {
+        let before = *has_met && at(&is_copy, row);
+        *has_met = before || at(&holds, row) != 0;
+        u8::from(before)
+    };
+    Ok(Values::booleans((0..rows).map(before).collect(), Vec::new()))
 }

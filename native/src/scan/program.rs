@@ -60,6 +60,25 @@ pub enum Step {
         count: Value,
         outer: bool,
     },
+    /// Whether an earlier copy of the same row met the condition. `number` is that of a `Repeat`.
+    MetBefore {
+        to: Value,
+        number: Value,
+        condition: Value,
+    },
+    /// Gives the first row of a lookup table that has these keys, and the count of such rows.
+    Probe {
+        to: [Value; 2],
+        table: usize,
+        keys: Vec<Value>,
+    },
+    /// A column of a lookup table.
+    Fetch {
+        to: Value,
+        table: usize,
+        column: usize,
+        row: Value,
+    },
 }
 
 /// Has Spark's own code compute some values.
@@ -100,7 +119,10 @@ impl Step {
             Self::Column { to, .. }
             | Self::Constant { to, .. }
             | Self::Call { to, .. }
-            | Self::Repeat { to, .. } => std::slice::from_ref(to),
+            | Self::Repeat { to, .. }
+            | Self::MetBefore { to, .. }
+            | Self::Fetch { to, .. } => std::slice::from_ref(to),
+            Self::Probe { to, .. } => to,
             Self::Ask(ask) => &ask.to,
             Self::Filter(_) => &[],
         }
@@ -110,12 +132,15 @@ impl Step {
         match self {
             Self::Column { item, .. } => Vec::from_iter(*item),
             Self::Constant { .. } => Vec::new(),
-            Self::Call { args, .. } => args.clone(),
+            Self::Call { args, .. } | Self::Probe { keys: args, .. } => args.clone(),
+            Self::MetBefore { number, condition, .. } => vec![*number, *condition],
             Self::Ask(Ask { args, rows: Asked::Every, .. }) => args.clone(),
             Self::Ask(Ask { args, rows: Asked::UnusualIn(more) | Asked::Where(more), .. }) => {
                 [&args[..], &[*more]].concat()
             }
-            Self::Filter(value) | Self::Repeat { count: value, .. } => vec![*value],
+            Self::Filter(value)
+            | Self::Repeat { count: value, .. }
+            | Self::Fetch { row: value, .. } => vec![*value],
         }
     }
 }

@@ -79,7 +79,8 @@ pub fn pack(vector: Vector) -> Result<Entries> {
 /// Adds nothing if the values would take over `most_bytes`.
 pub fn pack_onto(vector: Vector, entries: &mut Entries, most_bytes: usize) -> Result<()> {
     let placed = Placed::measure(vector)?;
-    let (first, bytes) = (entries.data.len(), placed.lengths.iter().map(|&n| padded(n) as usize).sum::<usize>());
+    let (first, bytes) =
+        (entries.data.len(), placed.lengths.iter().map(|&n| padded(n) as usize).sum::<usize>());
     if bytes > most_bytes.min(MAX_ARRAY - first) {
         return Err(OVER_LIMIT);
     }
@@ -161,7 +162,9 @@ impl Placed {
             (Kind::Interval, _) => vec![INTERVAL_BYTES; count],
             (Kind::Variant, _) => {
                 let parts = placed.children[0].lengths.iter().zip(&placed.children[1].lengths);
-                checked(parts.map(|(&value, &metadata)| 4 + u64::from(value) + u64::from(metadata)))?
+                checked(
+                    parts.map(|(&value, &metadata)| 4 + u64::from(value) + u64::from(metadata)),
+                )?
             }
             (Kind::Array, _) => placed.array_lengths(&placed.children[0])?,
             (Kind::Map, _) => {
@@ -293,7 +296,8 @@ impl Placed {
             (Kind::Interval | Kind::Variant, _) => {
                 for (row, mut at) in placed {
                     // A variant starts with the length of its first part.
-                    let length = self.children[0].lengths.get(row).map(|length| length.to_le_bytes());
+                    let length =
+                        self.children[0].lengths.get(row).map(|length| length.to_le_bytes());
                     let parts = self.children.iter().map(|part| part.bytes_at(row));
                     for part in length.iter().map(|length| &length[..]).chain(parts) {
                         bytes[at..at + part.len()].copy_from_slice(part);
@@ -336,7 +340,7 @@ impl Placed {
             (vec![self.fixed_bytes() as u32; starts.len()], vec![0; starts.len()]);
         for (ordinal, field) in self.children.iter().enumerate() {
             let (slot, kind) = (flag_bytes(self.children.len()) + 8 * ordinal, field.vector.kind);
-let reserved = field.reserved_bytes();
+            let reserved = field.reserved_bytes();
             match field.values() {
                 _ if field.is_pointed_to() => {
                     for (((&start, &length), cursor), inner) in

@@ -17,17 +17,32 @@ pub enum Test {
     Any(Vec<Test>),
     IsNull(usize),
     IsNotNull(usize),
-    Above { column: usize, bound: Literal, or_equal: bool },
-    Below { column: usize, bound: Literal, or_equal: bool },
+    Above {
+        column: usize,
+        bound: Literal,
+        or_equal: bool,
+    },
+    Below {
+        column: usize,
+        bound: Literal,
+        or_equal: bool,
+    },
     /// The values are in ascending order.
-    Among { column: usize, values: Vec<Literal> },
-    StartsWith { column: usize, prefix: Bytes },
+    Among {
+        column: usize,
+        values: Vec<Literal>,
+    },
+    StartsWith {
+        column: usize,
+        prefix: Bytes,
+    },
 }
 
 impl Test {
     /// Whether some row could pass. Where the statistics cannot tell, one could.
     pub fn may_pass(&self, batch: &Batch, statistics: &mut Statistics) -> Result<bool> {
-        let has_values = |column: usize| Ok::<_, crate::Error>(statistics.of(column)?[0] != batch.rows as i64);
+        let has_values =
+            |column: usize| Ok::<_, crate::Error>(statistics.of(column)?[0] != batch.rows as i64);
         Ok(match self {
             Self::All(tests) | Self::Any(tests) => {
                 let decisive = matches!(self, Self::Any(_));
@@ -41,17 +56,28 @@ impl Test {
             &Self::IsNull(column) => statistics.of(column)?[0] != 0,
             &Self::IsNotNull(column) => has_values(column)?,
             &Self::Above { column, ref bound, or_equal } => {
-                has_values(column)? && Extremes::of(column, batch, statistics).pass(bound, Ordering::Greater, or_equal)?
+                has_values(column)?
+                    && Extremes::of(column, batch, statistics).pass(
+                        bound,
+                        Ordering::Greater,
+                        or_equal,
+                    )?
             }
             &Self::Below { column, ref bound, or_equal } => {
-                has_values(column)? && Extremes::of(column, batch, statistics).pass(bound, Ordering::Less, or_equal)?
+                has_values(column)?
+                    && Extremes::of(column, batch, statistics).pass(
+                        bound,
+                        Ordering::Less,
+                        or_equal,
+                    )?
             }
             &Self::Among { column, ref values } => {
                 has_values(column)? && Extremes::of(column, batch, statistics).hold_any(values)?
             }
             &Self::StartsWith { column, ref prefix } => {
                 has_values(column)? && {
-                    let (start, [least, most]) = (key_of(prefix.as_ref()), statistics.keys(batch, column)?);
+                    let (start, [least, most]) =
+                        (key_of(prefix.as_ref()), statistics.keys(batch, column)?);
                     least[..least.len().min(start.len())] <= *start && most >= start
                 }
             }
@@ -79,7 +105,8 @@ impl<'a> Extremes<'a> {
             Literal::Null => return Ok(false),
             Literal::Text(text) => {
                 // Only the start of a long string is kept, so an equal start tells nothing.
-                let (text, key) = (text.as_ref(), self.statistics.keys(self.batch, self.column)?[end]);
+                let (text, key) =
+                    (text.as_ref(), self.statistics.keys(self.batch, self.column)?[end]);
                 return Ok(passes(key.cmp(key_of(text)), or_equal || text.len() >= KEY_BYTES));
             }
             &Literal::Boolean(flag) => flag.into(),
@@ -97,7 +124,11 @@ impl<'a> Extremes<'a> {
         let (mut low, mut high) = (0, values.len());
         while low < high {
             let middle = low.midpoint(high);
-            if self.pass(&values[middle], Ordering::Less, true)? { high = middle } else { low = middle + 1 }
+            if self.pass(&values[middle], Ordering::Less, true)? {
+                high = middle
+            } else {
+                low = middle + 1
+            }
         }
         values.get(low).map_or(Ok(false), |value| self.pass(value, Ordering::Greater, true))
     }

@@ -40,21 +40,30 @@ impl Slots {
         slot.number.min(self.count.saturating_sub(1)) as usize
     }
 
-    /// A key's number, and whether it is new. If so, the caller must keep the key.
+    /// The place of a key and its number, or else the place that it would take and `UNSEEN`.
     #[inline(always)]
-    pub fn number(&mut self, hash: u32, is_key: impl Fn(usize) -> bool) -> (u32, bool) {
+    pub fn find(&self, hash: u32, is_key: impl Fn(usize) -> bool) -> (usize, u32) {
         let mask = self.slots.len() - 1;
         let mut place = hash as usize & mask;
-        while self.slots[place].number != UNSEEN {
+        loop {
             let slot = self.slots[place];
-            if slot.hash == hash && is_key(slot.number as usize) {
-                return (slot.number, false);
+            if slot.number == UNSEEN || slot.hash == hash && is_key(slot.number as usize) {
+                return (place, slot.number);
             }
             place = (place + 1) & mask;
         }
+    }
+
+    /// A key's number, and whether it is new. If so, the caller must keep the key.
+    #[inline(always)]
+    pub fn number(&mut self, hash: u32, is_key: impl Fn(usize) -> bool) -> (u32, bool) {
+        let (place, number) = self.find(hash, is_key);
+        if number != UNSEEN {
+            return (number, false);
+        }
         self.slots[place] = Slot { hash, number: self.count };
         self.count += 1;
-        if self.len() * 2 > mask {
+        if self.len() * 2 >= self.slots.len() {
             self.grow();
         }
         (self.count - 1, true)

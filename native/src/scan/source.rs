@@ -39,7 +39,9 @@ pub struct Place {
 impl Source {
     pub fn decode(&self, index: usize, limit: usize) -> Result<Decoded> {
         match self {
-            Self::Bytes(bytes) => decode_column(ColumnSet::open(bytes)?.column(index, true)?, limit),
+            Self::Bytes(bytes) => {
+                decode_column(ColumnSet::open(bytes)?.column(index, true)?, limit)
+            }
             Self::Block { block, offset, length } => {
                 let bytes = block.column(*offset, *length, index)?;
                 decode_column(&bytes, limit)

@@ -66,17 +66,21 @@ impl Table {
     pub fn encode<'a>(&mut self, values: &[&'a Values]) -> Result<Vec<Words<'a>>> {
         let mut columns = Vec::with_capacity(self.value_words);
         for ((kind, interner), values) in self.columns.iter_mut().zip(values) {
-            let mut push = |words| columns.push(Words { words, nulls: &values.flags });
-            match &values.data {
-                data if *kind == Kind::Wide => {
-                    let numbers = data.wide()?;
-                    push(map(&numbers, |number| number as i64).into());
-                    push(map(&numbers, |number| (number >> 64) as i64).into());
-                }
-                Data::Float(numbers) => push(bytemuck::cast_slice::<_, i64>(numbers).into()),
-                Data::Text(text) => push(interner.number(text)?.into()),
-                data => push(data.longs()?),
-            }
+            push_words(*kind, values, |text| interner.number(text), &mut columns)?;
+        }
+        Ok(columns)
+    }
+
+    /// As `encode`, but a string that it has not met becomes a word that no row has.
+    pub fn encode_known<'a>(&self, values: &[&'a Values]) -> Result<Vec<Words<'a>>> {
+        let mut columns = Vec::with_capacity(self.value_words);
+        for ((kind, interner), values) in self.columns.iter().zip(values) {
+            push_words(
+                *kind,
+                values,
+                |text| Ok(text.map(|text| interner.find(text).into())),
+                &mut columns,
+            )?;
         }
         Ok(columns)
     }
@@ -90,7 +94,8 @@ impl Table {
                 rows.zip(&words[..]).for_each(|(row, &word)| row[index] = word);
                 continue;
             }
-            let (flags, nulls) = (self.value_words + index / 64, if nulls.is_empty() { &[0] } else { *nulls });
+            let (flags, nulls) =
+                (self.value_words + index / 64, if nulls.is_empty() { &[0] } else { *nulls });
             for (place, row) in rows.enumerate() {
                 let is_null = i64::from(at(nulls, place) != 0);
                 row[index] = at(words, place) & (is_null - 1);
@@ -102,14 +107,17 @@ impl Table {
 
     /// The values of some rows, a column at a time.
     pub fn values(&self, rows: &[u32]) -> Vec<Values> {
-        let words_at = |index: usize| map(rows, |row| self.words[row as usize * self.width + index]);
+        let words_at =
+            |index: usize| map(rows, |row| self.words[row as usize * self.width + index]);
         let mut index = 0;
         let column = |(kind, interner): &(Kind, Interner)| {
             let words = words_at(index);
             let data = match kind {
                 Kind::Wide => {
                     let join = |(&low, high)| i128::from(high) << 64 | i128::from(low as u64);
-                    Data::narrowest(words.iter().zip::<Vec<i64>>(words_at(index + 1)).map(join).collect())
+                    Data::narrowest(
+                        words.iter().zip::<Vec<i64>>(words_at(index + 1)).map(join).collect(),
+                    )
                 }
                 Kind::Booleans => Data::Booleans(map(&words, |word| word as u8)),
                 Kind::Floats | Kind::Doubles => Data::Float(bytemuck::cast_slice(&words).to_vec()),
@@ -120,7 +128,8 @@ impl Table {
                 _ => Data::Exact(words),
             };
             let bit = index % 64;
-            let mut flags = map(&words_at(self.value_words + index / 64), |all| (all >> bit & 1) as u8);
+            let mut flags =
+                map(&words_at(self.value_words + index / 64), |all| (all >> bit & 1) as u8);
             if !flags.contains(&1) {
                 flags.clear();
             }
@@ -129,4 +138,24 @@ impl Table {
         };
         self.columns.iter().map(column).collect()
     }
+}
+
+fn push_words<'a>(
+    kind: Kind,
+    values: &'a Values,
+    number: impl FnOnce(&Text) -> Result<Vec<i64>>,
+    columns: &mut Vec<Words<'a>>,
+) -> Result<()> {
+    let mut push = |words| columns.push(Words { words, nulls: &values.flags });
+    match &values.data {
+        data if kind == Kind::Wide => {
+            let numbers = data.wide()?;
+            push(map(&numbers, |number| number as i64).into());
+            push(map(&numbers, |number| (number >> 64) as i64).into());
+        }
+        Data::Float(numbers) => push(bytemuck::cast_slice::<_, i64>(numbers).into()),
+        Data::Text(text) => push(number(text)?.into()),
+        data => push(data.longs()?),
+    }
+    Ok(())
 }

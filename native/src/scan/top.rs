@@ -57,11 +57,20 @@ impl Candidates {
 
     /// Pruning needs as much again as the ranks and their owners take.
     pub fn bytes(&self) -> usize {
-        self.groups.bytes() + self.bounds.capacity() * 12 + self.ranks.capacity() * 24 + self.rows.bytes()
+        self.groups.bytes()
+            + self.bounds.capacity() * 12
+            + self.ranks.capacity() * 24
+            + self.rows.bytes()
     }
 
     /// If the rows are too large to take at once, it keeps none of them.
-    pub fn add(&mut self, top: &Top, chunk: &mut Chunk, program: &Checked, batch: &mut Batch) -> Result<()> {
+    pub fn add(
+        &mut self,
+        top: &Top,
+        chunk: &mut Chunk,
+        program: &Checked,
+        batch: &mut Batch,
+    ) -> Result<()> {
         let count = chunk.len();
         let keys = chunk.get_all(&top.keys, program, batch)?;
         let owners = self.groups.assign(&Vec::from_iter(keys.iter().map(Arc::as_ref)), count)?;
@@ -74,7 +83,8 @@ impl Candidates {
             places = self.within_bounds(&owners, &ranks);
         }
         if !places.is_empty() {
-            let winners = chunk.gather(places.clone(), program).fields(&top.columns, program, batch)?;
+            let winners =
+                chunk.gather(places.clone(), program).fields(&top.columns, program, batch)?;
             let most_bytes = if places.len() > 1 { MOST_BYTES_AT_ONCE } else { MAX_ARRAY };
             rows::pack_onto(winners, &mut self.rows, most_bytes)?;
         }
@@ -88,7 +98,8 @@ impl Candidates {
     }
 
     fn within_bounds(&self, owners: &[u32], ranks: &[i64]) -> Vec<u32> {
-        let is_within = |(&owner, &rank): (&u32, &i64)| u8::from(rank <= self.bounds[owner as usize]);
+        let is_within =
+            |(&owner, &rank): (&u32, &i64)| u8::from(rank <= self.bounds[owner as usize]);
         places_of_ones(&owners.iter().zip(ranks).map(is_within).collect::<Vec<_>>())
     }
 

@@ -41,7 +41,8 @@ pub fn length(array: &[u8]) -> usize {
 pub fn item(array: &[u8], index: usize, kind: Kind) -> Option<Slot<'_>> {
     let count = length(array);
     let is_present = index < count && array.get(8 + index / 8)? >> (index % 8) & 1 == 0;
-    is_present.then(|| Slot { holder: array, at: 8 + flag_bytes(count) + index * kind.slot_bytes() })
+    is_present
+        .then(|| Slot { holder: array, at: 8 + flag_bytes(count) + index * kind.slot_bytes() })
 }
 
 impl<'a> Slot<'a> {
@@ -79,15 +80,27 @@ pub fn read<'a>(
     let mut all_flags = Vec::with_capacity(slots.size_hint().0);
     let flags = &mut all_flags;
     let data = match kind {
-        Kind::Booleans => Data::Booleans(each(slots, flags, |s| Some(u8::from(s.bytes()? != [0])))?),
-        Kind::Bytes => Data::Exact(each(slots, flags, |s| Some(i8::from_le_bytes(s.bytes()?).into()))?),
-        Kind::Shorts => Data::Exact(each(slots, flags, |s| Some(i16::from_le_bytes(s.bytes()?).into()))?),
-        Kind::Ints => Data::Exact(each(slots, flags, |s| Some(i32::from_le_bytes(s.bytes()?).into()))?),
+        Kind::Booleans => {
+            Data::Booleans(each(slots, flags, |s| Some(u8::from(s.bytes()? != [0])))?)
+        }
+        Kind::Bytes => {
+            Data::Exact(each(slots, flags, |s| Some(i8::from_le_bytes(s.bytes()?).into()))?)
+        }
+        Kind::Shorts => {
+            Data::Exact(each(slots, flags, |s| Some(i16::from_le_bytes(s.bytes()?).into()))?)
+        }
+        Kind::Ints => {
+            Data::Exact(each(slots, flags, |s| Some(i32::from_le_bytes(s.bytes()?).into()))?)
+        }
         Kind::WidenedInts | Kind::Longs => {
             Data::Exact(each(slots, flags, |slot| slot.bytes().map(i64::from_le_bytes))?)
         }
-        Kind::Floats => Data::Float(each(slots, flags, |s| Some(f32::from_le_bytes(s.bytes()?).into()))?),
-        Kind::Doubles => Data::Float(each(slots, flags, |slot| slot.bytes().map(f64::from_le_bytes))?),
+        Kind::Floats => {
+            Data::Float(each(slots, flags, |s| Some(f32::from_le_bytes(s.bytes()?).into()))?)
+        }
+        Kind::Doubles => {
+            Data::Float(each(slots, flags, |slot| slot.bytes().map(f64::from_le_bytes))?)
+        }
         Kind::Wide => Data::narrowest(each(slots, flags, |slot| decimal(slot.pointed_to()?))?),
         Kind::Text => {
             let texts = each(slots, flags, Slot::pointed_to)?;

@@ -47,7 +47,9 @@ impl Vector {
         let Values { data, flags } = &*values.flat(count);
         let mut columns = vec![Decoded::Bytes(map(flags, |flag| flag as i8))];
         columns.push(match kind {
-            Kind::Booleans | Kind::Bytes => Decoded::Bytes(map(&data.longs()?, |value| value as i8)),
+            Kind::Booleans | Kind::Bytes => {
+                Decoded::Bytes(map(&data.longs()?, |value| value as i8))
+            }
             Kind::Shorts | Kind::Ints | Kind::WidenedInts => {
                 Decoded::Ints(map(&data.longs()?, |value| value as i32))
             }

@@ -47,30 +47,39 @@ CASES = {
     ),
     "texts": (
         lambda: numbers(3_000_000, "md5(string(id)) as key"),
-        lambda table: table.groupBy(F.initcap("key"))
-        .agg(F.max("key").alias("n"), F.approx_count_distinct("id").alias("m"))
-        .agg(F.max("n"), F.max("m")),
+        lambda table: (
+            table.groupBy(F.initcap("key"))
+            .agg(F.max("key").alias("n"), F.approx_count_distinct("id").alias("m"))
+            .agg(F.max("n"), F.max("m"))
+        ),
     ),
     "lists": (
         lambda: numbers(16_000_000),
-        lambda table: table.groupBy(F.col("id") % 20)
-        .agg(F.size(F.collect_list("id")).alias("n"))
-        .agg(F.max("n")),
+        lambda table: (
+            table.groupBy(F.col("id") % 20)
+            .agg(F.size(F.collect_list("id")).alias("n"))
+            .agg(F.max("n"))
+        ),
     ),
     "ranks": (
         lambda: numbers(8_000_000, "md5(string(id)) as text"),
-        lambda table: table.selectExpr(
-            "text", "rank() over (partition by id div 2 order by id) as n"
-        )
-        .where("n = 1")
-        .agg(F.max("text")),
+        lambda table: (
+            table.selectExpr("text", "rank() over (partition by id div 2 order by id) as n")
+            .where("n = 1")
+            .agg(F.max("text"))
+        ),
     ),
     "explode": (lambda: numbers(8, "sequence(1, 625000) as items"), exploded),
-    "files": (lambda: numbers(131_072, "transform(sequence(1, 512), n -> float(sin(id * n))) items"), exploded),
+    "files": (
+        lambda: numbers(131_072, "transform(sequence(1, 512), n -> float(sin(id * n))) items"),
+        exploded,
+    ),
     "choices": (lambda: numbers(320_000, "repeat(md5(string(id)), 3) as u"), relabelled),
     "ors": (
         lambda: numbers(320_000),
-        lambda table: table.where(" or ".join(f"id * 3 = {n * 7}" for n in range(5000))).groupBy().count(),
+        lambda table: (
+            table.where(" or ".join(f"id * 3 = {n * 7}" for n in range(5000))).groupBy().count()
+        ),
     ),
     "large": (
         lambda: numbers(8, "repeat(string(id), 600000) as text", "sequence(1, 512) as items"),

@@ -2,30 +2,24 @@
 //!
 //! The JVM then fills that buffer one group at a time, so Spark neither sorts the rows nor sees a
 //! repeated value twice.
-//!
-//! Once Spark has a certain count of groups, it sorts the remaining rows, and adds what it had
-//! before to what they give. That shows in the order of a list. So the scan tells how many of a
-//! group's items came before that point, and the JVM does the same.
 
 use std::ops::Range;
 
-use super::{Accumulator, Part, Rows, vector_of};
+use super::{Accumulator, Part, Rows};
 use crate::error::Result;
 use crate::scan::groups::Groups;
 use crate::scan::layout::Kind;
 use crate::scan::top::by_group;
-use crate::scan::values::{Data, MISTYPED, Values, gather, map, places_of_ones};
+use crate::scan::values::{MISTYPED, Values, gather, map, places_of_ones};
 use crate::scan::vector::Vector;
 
 pub struct Lists {
     is_distinct: bool,
-    /// Each is a value. A distinct one also has a tag: its group, and whether Spark sorts by then.
+    /// Each is a value. A distinct one also has its group.
     items: Groups,
     owners: Vec<u32>,
     /// How often each distinct item has come.
     counts: Vec<i64>,
-    /// How many came before Spark would sort, once it would.
-    unsorted: Option<usize>,
     /// The items in the order of their groups, and where each group's end. It is made to give them out.
     order: Option<(Vec<u32>, Vec<u32>)>,
     groups: usize,
@@ -34,8 +28,8 @@ pub struct Lists {
 impl Lists {
     pub fn new(kind: Kind, is_distinct: bool) -> Self {
         let items = Groups::new(&[kind, Kind::Longs][..1 + usize::from(is_distinct)]);
-        let (owners, counts, unsorted, order) = Default::default();
-        Self { is_distinct, items, owners, counts, unsorted, order, groups: 0 }
+        let (owners, counts, order) = Default::default();
+        Self { is_distinct, items, owners, counts, order, groups: 0 }
     }
 
     fn append(&mut self, rows: &Rows, values: &Values, places: &[u32]) -> Result<()> {
@@ -48,9 +42,8 @@ impl Lists {
             self.owners.extend(owners);
             return self.items.table.append(&[&values], places.len());
         }
-        let is_sorting = i64::from(self.unsorted.is_some());
-        let tags = Values::exact(map(&owners, |owner| i64::from(owner) * 2 + is_sorting), Vec::new());
-        let items = self.items.assign(&[&values, &tags], places.len())?;
+        let groups = Values::exact(map(&owners, i64::from), Vec::new());
+        let items = self.items.assign(&[&values, &groups], places.len())?;
         self.counts.resize(self.items.len(), 0);
         self.owners.resize(self.items.len(), 0);
         for (&item, owner) in items.iter().zip(owners) {
@@ -64,7 +57,8 @@ impl Lists {
     fn items_of(&mut self, groups: Range<usize>) -> &[u32] {
         let order = || by_group(self.groups.max(1), &self.owners, |item| item as u32);
         let (items, ends) = self.order.get_or_insert_with(order);
-        let start_of = |group: usize| group.checked_sub(1).map_or(0, |before| ends[before] as usize);
+        let start_of =
+            |group: usize| group.checked_sub(1).map_or(0, |before| ends[before] as usize);
         &items[start_of(groups.start)..start_of(groups.end)]
     }
 }
@@ -76,24 +70,16 @@ impl Accumulator for Lists {
             [] => (0..rows.count as u32).collect(),
             flags => places_of_ones(&map(flags, |flag| u8::from(flag == 0))),
         };
-        let (before, after) = places.split_at(places.partition_point(|&row| (row as usize) < rows.unsorted));
-        self.append(rows, args[0], before)?;
-        if rows.unsorted < rows.count {
-            self.unsorted.get_or_insert(self.owners.len());
-        }
-        self.append(rows, args[0], after)
+        self.append(rows, args[0], &places)
     }
 
     fn part(&mut self, part: Part, kind: Kind, groups: Range<usize>, _: &[i64]) -> Result<Vector> {
-        let unsorted = self.unsorted.unwrap_or(0) as u32;
-        if part == Part::Count {
-            let early = groups.map(|group| self.items_of(group..group + 1).partition_point(|&item| item < unsorted) as i64);
-            return vector_of(kind, Data::Exact(early.collect()), Vec::new());
-        }
         let items = self.items_of(groups.clone()).to_vec();
         let values = match part {
             Part::Items => self.items.table.values(&items).swap_remove(0),
-            Part::Counts if self.is_distinct => Values::exact(gather(&self.counts, &items), Vec::new()),
+            Part::Counts if self.is_distinct => {
+                Values::exact(gather(&self.counts, &items), Vec::new())
+            }
             _ => return Err(MISTYPED),
         };
         let lengths = groups.map(|group| self.items_of(group..group + 1).len() as i32).collect();

@@ -32,6 +32,10 @@ use crate::error::{Error, Result};
 const GROUPS_AT_ONCE: usize = 4096;
 const BYTES_AT_ONCE: usize = 512 << 10;
 
+/// Up to this many groups, floats are summed for each partition of a pack apart, so that their last
+/// bits are Spark's. With more, merging them here saves most of the query's time.
+const FEW_GROUPS: usize = 1024;
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Aggregate {
@@ -39,8 +43,6 @@ pub struct Aggregate {
     pub functions: Vec<Call>,
     /// The fields of a result's row that follow its keys.
     pub buffer: Vec<Field>,
-    /// The count of groups at which Spark would begin to sort its rows. See `lists.rs`.
-    pub sorts_at: Option<usize>,
 }
 
 #[derive(Deserialize)]
@@ -63,19 +65,30 @@ pub struct Field {
 enum Function {
     /// Counts the rows for which its argument is true.
     Count,
-    Sum { limit: i128, overflow: sums::Overflow },
+    Sum {
+        limit: i128,
+        overflow: sums::Overflow,
+    },
     FloatSum,
     Bits(sums::Operator),
-    Extreme { greatest: bool },
+    Extreme {
+        greatest: bool,
+    },
     /// The value, and then what it is ranked by.
-    ExtremeBy { greatest: bool },
+    ExtremeBy {
+        greatest: bool,
+    },
     /// The value, and then whether its row counts.
     First,
     Last,
-    Moments { order: usize },
+    Moments {
+        order: usize,
+    },
     Comoments,
     /// Of hashes, with two to this power of registers.
-    HyperLogLog { precision: u32 },
+    HyperLogLog {
+        precision: u32,
+    },
     List,
     /// Each distinct value once, with its count.
     Set,
@@ -102,13 +115,24 @@ trait Accumulator: Send {
     fn add(&mut self, rows: &Rows, args: &[&Values]) -> Result<()>;
 
     /// `sizes` has the count of rows in each of those groups.
-    fn part(&mut self, part: Part, kind: Kind, groups: Range<usize>, sizes: &[i64]) -> Result<Vector>;
+    fn part(
+        &mut self,
+        part: Part,
+        kind: Kind,
+        groups: Range<usize>,
+        sizes: &[i64],
+    ) -> Result<Vector>;
 
     fn bytes(&self) -> usize;
 
     /// What a group's result takes beyond its fixed size.
     fn result_bytes(&mut self, _group: usize) -> usize {
         0
+    }
+
+    /// Whether the rows of the next partition should start afresh, as they would in Spark.
+    fn ends_with_partition(&self) -> bool {
+        false
     }
 
     /// A sum and a value that Spark fails to add, with the question that makes it do so.
@@ -137,7 +161,9 @@ impl Function {
             Self::FloatSum => Box::<sums::FloatSum>::default(),
             Self::Bits(operator) => Box::new(sums::Bits::new(operator)),
             Self::Extreme { greatest } => Box::new(picks::Extreme::new(greatest, args[0], None)?),
-            Self::ExtremeBy { greatest } => Box::new(picks::Extreme::new(greatest, args[1], Some(args[0]))?),
+            Self::ExtremeBy { greatest } => {
+                Box::new(picks::Extreme::new(greatest, args[1], Some(args[0]))?)
+            }
             Self::First => Box::new(picks::End::new(false, args[0])?),
             Self::Last => Box::new(picks::End::new(true, args[0])?),
             Self::Moments { order: 2 } => Box::<moments::Moments<3>>::default(),
@@ -153,7 +179,8 @@ impl Function {
 impl Aggregate {
     pub fn is_sound(&self, kinds: &[Kind]) -> Result<bool> {
         for call in &self.functions {
-            let classes = call.args.iter().map(|&arg| kinds[arg].class()).collect::<Result<Vec<_>>>()?;
+            let classes =
+                call.args.iter().map(|&arg| kinds[arg].class()).collect::<Result<Vec<_>>>()?;
             if !fits(call.function.signature(), &classes, Class::Exact) {
                 return Ok(false);
             }
@@ -178,18 +205,23 @@ struct Rows<'a> {
     count: usize,
     /// How many groups there are so far.
     groups: usize,
-    /// How many of the rows come before Spark would begin to sort.
-    unsorted: usize,
 }
 
 impl Rows<'_> {
     /// Calls `add` with the group and the value of each row that has no flag.
     #[inline(always)]
-    fn each<T>(&self, values: impl Iterator<Item = T>, flags: &[u8], mut add: impl FnMut(usize, T)) {
+    fn each<T>(
+        &self,
+        values: impl Iterator<Item = T>,
+        flags: &[u8],
+        mut add: impl FnMut(usize, T),
+    ) {
         let has_value = |pair: &(_, &u8)| *pair.1 == 0;
         match (self.ids, flags) {
             (None, []) => values.for_each(|value| add(0, value)),
-            (Some(ids), []) => ids.iter().zip(values).for_each(|(&id, value)| add(id as usize, value)),
+            (Some(ids), []) => {
+                ids.iter().zip(values).for_each(|(&id, value)| add(id as usize, value))
+            }
             (None, _) => values.zip(flags).filter(has_value).for_each(|(value, _)| add(0, value)),
             (Some(ids), _) => {
                 for ((&id, value), &flag) in ids.iter().zip(values).zip(flags) {
@@ -242,6 +274,14 @@ impl Aggregation {
         self.groups.bytes() + self.sizes.capacity() * 8 + states
     }
 
+    pub fn has_rows(&self) -> bool {
+        self.groups.len() > 0 || self.sizes.first().is_some_and(|&size| size > 0)
+    }
+
+    pub fn ends_with_partition(&self) -> bool {
+        self.accumulators.iter().any(|accumulator| accumulator.ends_with_partition())
+    }
+
     /// Returns false if Spark fails on one of the rows.
     pub fn add(
         &mut self,
@@ -251,7 +291,7 @@ impl Aggregation {
         batch: &mut Batch,
         host: &mut dyn Host,
     ) -> Result<bool> {
-        let (count, before) = (chunk.len(), self.groups.len());
+        let count = chunk.len();
         let keys = chunk.get_all(&plan.keys, program, batch)?;
         let keys: Vec<&Values> = keys.iter().map(Arc::as_ref).collect();
         let ids = (!keys.is_empty()).then(|| self.groups.assign(&keys, count)).transpose()?;
@@ -264,17 +304,14 @@ impl Aggregation {
                 ids.iter().for_each(|&id| sizes[id as usize] += 1);
             }
         }
-        let unsorted = match (plan.sorts_at, &ids) {
-            (Some(limit), _) if before >= limit => 0,
-            (Some(limit), Some(ids)) => ids.iter().position(|&id| id as usize + 1 == limit).map_or(count, |row| row + 1),
-            _ => count,
-        };
-        let rows = Rows { ids: ids.as_deref(), count, groups: self.sizes.len(), unsorted };
+        let rows = Rows { ids: ids.as_deref(), count, groups: self.sizes.len() };
         for (call, accumulator) in plan.functions.iter().zip(&mut self.accumulators) {
             let args = chunk.get_all(&call.args, program, batch)?;
             let takes_constants = matches!(call.function, Function::Count);
-            let args: Vec<Cow<Values>> =
-                args.iter().map(|arg| arg.flat(if takes_constants { arg.len() } else { count })).collect();
+            let args: Vec<Cow<Values>> = args
+                .iter()
+                .map(|arg| arg.flat(if takes_constants { arg.len() } else { count }))
+                .collect();
             accumulator.add(&rows, &Vec::from_iter(args.iter().map(Cow::as_ref)))?;
             if let Some((question, operands)) = accumulator.overflow() {
                 return raise_overflow(question, operands, host).map(|()| false);
@@ -311,7 +348,8 @@ impl Aggregation {
 /// The error must be Spark's own, so Spark is asked to add the two.
 fn raise_overflow(question: usize, operands: [i128; 2], host: &mut dyn Host) -> Result<()> {
     let field = |number: i128| vector_of(Kind::Longs, Data::Exact(vec![number as i64]), Vec::new());
-    let row = rows::pack(Vector::of_fields(operands.into_iter().map(field).collect::<Result<_>>()?, 1))?;
+    let row =
+        rows::pack(Vector::of_fields(operands.into_iter().map(field).collect::<Result<_>>()?, 1))?;
     let mut answers = Entries::default();
     host.ask(question, &row.data, &row.offsets[1..], usize::MAX, &mut answers)?;
     if answers.data.is_empty() { Ok(()) } else { Err(Error::Misuse("Spark added what overflows")) }

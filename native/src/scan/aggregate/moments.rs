@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use super::{Accumulator, Part, Rows, vector_of};
+use super::{Accumulator, FEW_GROUPS, Part, Rows, vector_of};
 use crate::error::Result;
 use crate::scan::layout::Kind;
 use crate::scan::values::{Data, MISTYPED, Values, either};
@@ -41,6 +41,10 @@ impl<const NUMBERS: usize> Accumulator for Moments<NUMBERS> {
     fn bytes(&self) -> usize {
         self.0.capacity() * NUMBERS * 8
     }
+
+    fn ends_with_partition(&self) -> bool {
+        self.0.len() <= FEW_GROUPS
+    }
 }
 
 /// The count, the two means, the sum of products of distances, and the two sums of their squares.
@@ -71,9 +75,18 @@ impl Accumulator for Comoments {
     fn bytes(&self) -> usize {
         self.0.capacity() * 48
     }
+
+    fn ends_with_partition(&self) -> bool {
+        self.0.len() <= FEW_GROUPS
+    }
 }
 
-fn nth<const N: usize>(states: &[[f64; N]], part: Part, kind: Kind, groups: Range<usize>) -> Result<Vector> {
+fn nth<const N: usize>(
+    states: &[[f64; N]],
+    part: Part,
+    kind: Kind,
+    groups: Range<usize>,
+) -> Result<Vector> {
     match part {
         Part::Nth(index) if index < N => {
             let numbers = groups.map(|group| states.get(group).map_or(0.0, |state| state[index]));

@@ -55,7 +55,9 @@ impl Kept {
         fn copy<T: Copy>(to: &mut [T], from: &[T], changes: &[(u32, u32)]) {
             changes.iter().for_each(|&(group, row)| to[group as usize] = from[row as usize]);
         }
-        changes.iter().for_each(|&(group, row)| self.flags[group as usize] = values.flag(row as usize));
+        changes
+            .iter()
+            .for_each(|&(group, row)| self.flags[group as usize] = values.flag(row as usize));
         match &mut self.values {
             _ if changes.is_empty() => {}
             Stored::Longs(kept) => copy(kept, &values.data.longs()?, changes),
@@ -79,7 +81,9 @@ impl Kept {
             Stored::Floats(values) => Data::Float(states_of(values, &groups)),
             Stored::Texts(values, _) => {
                 let mut entries = Entries::default();
-                values[groups.clone()].iter().try_for_each(|text| entries.push(text.as_deref().unwrap_or_default()))?;
+                values[groups.clone()]
+                    .iter()
+                    .try_for_each(|text| entries.push(text.as_deref().unwrap_or_default()))?;
                 Data::Text(Text::flat(entries))
             }
         };
@@ -103,7 +107,13 @@ impl Kept {
 }
 
 /// `bytes` follows what the kept strings take.
-fn replace(kept: &mut Option<Arc<[u8]>>, bytes: &mut usize, text: &Text, row: usize, copies: &mut Copies) {
+fn replace(
+    kept: &mut Option<Arc<[u8]>>,
+    bytes: &mut usize,
+    text: &Text,
+    row: usize,
+    copies: &mut Copies,
+) {
     const OVERHEAD: usize = 40;
     /// Below this, a copy for each group costs less than keeping track of them.
     const SHARED_BYTES: usize = 128;
@@ -132,7 +142,11 @@ pub struct Extreme {
 
 impl Extreme {
     pub fn new(greatest: bool, ordering: Kind, value: Option<Kind>) -> Result<Self> {
-        Ok(Self { greatest, ordering: Kept::new(ordering)?, value: value.map(Kept::new).transpose()? })
+        Ok(Self {
+            greatest,
+            ordering: Kept::new(ordering)?,
+            value: value.map(Kept::new).transpose()?,
+        })
     }
 
     /// Updates the orderings, and tells `won` each group and row that did so.
@@ -166,30 +180,57 @@ impl Extreme {
                 let numbers = values.data.longs()?;
                 if rows.ids.is_none() && flags.is_empty() && !TIES_WIN {
                     let extreme = [range(&numbers, |number| number ^ flip).1 ^ flip];
-                    each::<_, _, TIES_WIN>((rows, &extreme, flags), (best, unset), |x| x ^ flip, won);
+                    each::<_, _, TIES_WIN>(
+                        (rows, &extreme, flags),
+                        (best, unset),
+                        |x| x ^ flip,
+                        won,
+                    );
                 } else {
-                    each::<_, _, TIES_WIN>((rows, &numbers, flags), (best, unset), |x| x ^ flip, won);
+                    each::<_, _, TIES_WIN>(
+                        (rows, &numbers, flags),
+                        (best, unset),
+                        |x| x ^ flip,
+                        won,
+                    );
                 }
             }
             Stored::Wide(best) => {
                 let key = |number| number ^ i128::from(flip);
-                each::<_, _, TIES_WIN>((rows, &values.data.wide()?, flags), (best, unset), key, won);
+                each::<_, _, TIES_WIN>(
+                    (rows, &values.data.wide()?, flags),
+                    (best, unset),
+                    key,
+                    won,
+                );
             }
             Stored::Floats(best) => {
                 let key = |number| ordered(number) ^ flip;
-                each::<_, _, TIES_WIN>((rows, values.data.floats()?, flags), (best, unset), key, won);
+                each::<_, _, TIES_WIN>(
+                    (rows, values.data.floats()?, flags),
+                    (best, unset),
+                    key,
+                    won,
+                );
             }
             Stored::Texts(best, bytes) => {
                 let (text, mut copies) = (values.data.text()?, Copies::new());
                 // An entry that a group has just met cannot change its least or its greatest.
-                let mut last_group = vec![u32::MAX; if text.is_dense() { text.entries.len() } else { 0 }];
+                let mut last_group =
+                    vec![u32::MAX; if text.is_dense() { text.entries.len() } else { 0 }];
                 rows.each(text.codes.iter().enumerate(), flags, |group, (row, &code)| {
                     let last = last_group.get_mut(code as usize);
-                    if !TIES_WIN && last.is_some_and(|last| std::mem::replace(last, group as u32) == group as u32) {
+                    if !TIES_WIN
+                        && last.is_some_and(|last| {
+                            std::mem::replace(last, group as u32) == group as u32
+                        })
+                    {
                         return;
                     }
                     let order = best[group].as_deref().map(|best| text.at(row).cmp(best));
-                    if order.is_none_or(|order| if order.is_eq() { TIES_WIN } else { order.is_gt() == self.greatest }) {
+                    if order.is_none_or(|order| {
+                        if order.is_eq() { TIES_WIN } else { order.is_gt() == self.greatest }
+                    }) {
                         replace(&mut best[group], bytes, text, row, &mut copies);
                         unset[group] = 0;
                         won(group, row);
@@ -204,7 +245,9 @@ impl Extreme {
 impl Accumulator for Extreme {
     fn add(&mut self, rows: &Rows, args: &[&Values]) -> Result<()> {
         self.ordering.grow(rows.groups);
-        let [value, ordering] = args else { return self.compete::<false>(rows, args[0], |_, _| {}) };
+        let [value, ordering] = args else {
+            return self.compete::<false>(rows, args[0], |_, _| {});
+        };
         let mut changes = Changes::default();
         self.compete::<true>(rows, ordering, |group, row| changes.push(group, row))?;
         let kept = self.value.as_mut().ok_or(MISTYPED)?;
@@ -225,7 +268,8 @@ impl Accumulator for Extreme {
     }
 
     fn result_bytes(&mut self, group: usize) -> usize {
-        self.ordering.result_bytes(group) + self.value.as_ref().map_or(0, |value| value.result_bytes(group))
+        self.ordering.result_bytes(group)
+            + self.value.as_ref().map_or(0, |value| value.result_bytes(group))
     }
 }
 
@@ -273,7 +317,9 @@ impl Accumulator for End {
     fn part(&mut self, part: Part, kind: Kind, groups: Range<usize>, _: &[i64]) -> Result<Vector> {
         match part {
             Part::Value => self.value.vector(kind, groups),
-            Part::IsSet => vector_of(kind, Data::Booleans(states_of(&self.is_set, &groups)), Vec::new()),
+            Part::IsSet => {
+                vector_of(kind, Data::Booleans(states_of(&self.is_set, &groups)), Vec::new())
+            }
             _ => Err(MISTYPED),
         }
     }

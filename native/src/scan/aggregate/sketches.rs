@@ -33,7 +33,8 @@ impl Accumulator for HyperLogLog {
         let registers = &mut self.registers[..];
         rows.each(args[0].data.longs()?.iter(), &args[0].flags, |group, &hash| {
             // The first bits choose the register, which keeps where the first 1 of the rest was.
-            let register = &mut registers[group << precision | (hash as u64 >> (64 - precision)) as usize];
+            let register =
+                &mut registers[group << precision | (hash as u64 >> (64 - precision)) as usize];
             let zeros = (hash << precision).leading_zeros().min(64 - precision);
             *register = (*register).max(zeros as u8 + 1);
         });

@@ -6,7 +6,7 @@ use std::ops::Range;
 use hashbrown::HashMap;
 use serde::Deserialize;
 
-use super::{Accumulator, Part, Rows, states_of, vector_of};
+use super::{Accumulator, FEW_GROUPS, Part, Rows, states_of, vector_of};
 use crate::error::Result;
 use crate::scan::functions::holds;
 use crate::scan::layout::Kind;
@@ -48,7 +48,11 @@ impl Count {
             Part::IsEmpty => vector_of(kind, Data::Booleans(is_empty), Vec::new()),
             Part::Value | Part::ValueOrZero => {
                 let (data, nulls) = value();
-                vector_of(kind, data, if part == Part::Value { either(&nulls, &is_empty) } else { nulls })
+                vector_of(
+                    kind,
+                    data,
+                    if part == Part::Value { either(&nulls, &is_empty) } else { nulls },
+                )
             }
             _ => Err(MISTYPED),
         }
@@ -62,7 +66,9 @@ impl Accumulator for Count {
     }
 
     fn part(&mut self, _: Part, kind: Kind, groups: Range<usize>, sizes: &[i64]) -> Result<Vector> {
-        self.part_of_sum((Part::Count, kind), &groups, sizes, || (Data::Exact(Vec::new()), Vec::new()))
+        self.part_of_sum((Part::Count, kind), &groups, sizes, || {
+            (Data::Exact(Vec::new()), Vec::new())
+        })
     }
 
     fn bytes(&self) -> usize {
@@ -142,7 +148,9 @@ impl Accumulator for Sum {
                 if rows.ids.is_none() && flags.is_empty() && of_vector <= i64::MAX.into() {
                     sums[0] += i128::from(numbers.iter().sum::<i64>());
                 } else {
-                    rows.each(numbers.iter(), flags, |group, &number| sums[group] += i128::from(number));
+                    rows.each(numbers.iter(), flags, |group, &number| {
+                        sums[group] += i128::from(number)
+                    });
                 }
             }
             other => self.add_checked(rows, &other.wide()?, flags),
@@ -150,20 +158,38 @@ impl Accumulator for Sum {
         Ok(())
     }
 
-    fn part(&mut self, part: Part, kind: Kind, groups: Range<usize>, sizes: &[i64]) -> Result<Vector> {
+    fn part(
+        &mut self,
+        part: Part,
+        kind: Kind,
+        groups: Range<usize>,
+        sizes: &[i64],
+    ) -> Result<Vector> {
         self.count.part_of_sum((part, kind), &groups, sizes, || {
             let sums = states_of(&self.sums, &groups);
             let is_null = |(group, sum): (usize, &i128)| {
-                u8::from(self.overflows.get(&group).is_some_and(|&times| times != 0) || !self.range().contains(sum))
+                u8::from(
+                    self.overflows.get(&group).is_some_and(|&times| times != 0)
+                        || !self.range().contains(sum),
+                )
             };
             let may_be_null = self.overflow != Overflow::Wraps && self.bound > self.limit;
-            let nulls = if may_be_null { groups.clone().zip(&sums).map(is_null).collect() } else { Vec::new() };
+            let nulls = if may_be_null {
+                groups.clone().zip(&sums).map(is_null).collect()
+            } else {
+                Vec::new()
+            };
             (Data::Wide(sums), nulls)
         })
     }
 
     fn bytes(&self) -> usize {
         self.count.bytes() + self.sums.capacity() * 16 + self.overflows.capacity() * 17
+    }
+
+    /// Near its limit, it matters which rows are summed together.
+    fn ends_with_partition(&self) -> bool {
+        self.overflow != Overflow::Wraps && self.bound > self.limit / 16
     }
 
     fn overflow(&self) -> Option<(usize, [i128; 2])> {
@@ -184,7 +210,8 @@ impl Accumulator for FloatSum {
         self.count.leave_out(rows, flags);
         let sums = rows.grown(&mut self.sums, 0.0);
         // A sum that starts at 0.0 is never -0.0, so adding 0.0 for a null changes nothing.
-        let present = zip(numbers, args[0].all_flags(), |number, flag| if flag == 0 { number } else { 0.0 });
+        let present =
+            zip(numbers, args[0].all_flags(), |number, flag| if flag == 0 { number } else { 0.0 });
         match rows.ids {
             None => sums[0] = present.iter().fold(sums[0], |sum, number| sum + number),
             _ => rows.each(present.iter(), &[], |group, number| sums[group] += number),
@@ -192,13 +219,23 @@ impl Accumulator for FloatSum {
         Ok(())
     }
 
-    fn part(&mut self, part: Part, kind: Kind, groups: Range<usize>, sizes: &[i64]) -> Result<Vector> {
+    fn part(
+        &mut self,
+        part: Part,
+        kind: Kind,
+        groups: Range<usize>,
+        sizes: &[i64],
+    ) -> Result<Vector> {
         let sums = || (Data::Float(states_of(&self.sums, &groups)), Vec::new());
         self.count.part_of_sum((part, kind), &groups, sizes, sums)
     }
 
     fn bytes(&self) -> usize {
         self.count.bytes() + self.sums.capacity() * 8
+    }
+
+    fn ends_with_partition(&self) -> bool {
+        self.sums.len() <= FEW_GROUPS
     }
 }
 
@@ -225,16 +262,29 @@ impl Accumulator for Bits {
     fn add(&mut self, rows: &Rows, args: &[&Values]) -> Result<()> {
         let (numbers, flags) = (args[0].data.longs()?, &args[0].flags);
         self.count.leave_out(rows, flags);
-        let words = rows.grown(&mut self.words, if self.operator == Operator::And { -1 } else { 0 });
+        let words =
+            rows.grown(&mut self.words, if self.operator == Operator::And { -1 } else { 0 });
         match self.operator {
-            Operator::And => rows.each(numbers.iter(), flags, |group, number| words[group] &= number),
-            Operator::Or => rows.each(numbers.iter(), flags, |group, number| words[group] |= number),
-            Operator::Xor => rows.each(numbers.iter(), flags, |group, number| words[group] ^= number),
+            Operator::And => {
+                rows.each(numbers.iter(), flags, |group, number| words[group] &= number)
+            }
+            Operator::Or => {
+                rows.each(numbers.iter(), flags, |group, number| words[group] |= number)
+            }
+            Operator::Xor => {
+                rows.each(numbers.iter(), flags, |group, number| words[group] ^= number)
+            }
         }
         Ok(())
     }
 
-    fn part(&mut self, part: Part, kind: Kind, groups: Range<usize>, sizes: &[i64]) -> Result<Vector> {
+    fn part(
+        &mut self,
+        part: Part,
+        kind: Kind,
+        groups: Range<usize>,
+        sizes: &[i64],
+    ) -> Result<Vector> {
         let words = || (Data::Exact(states_of(&self.words, &groups)), Vec::new());
         self.count.part_of_sum((part, kind), &groups, sizes, words)
     }

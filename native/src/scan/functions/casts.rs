@@ -39,14 +39,18 @@ impl Kernel for ToFloat {
         const EXACT_POWERS: u32 = 22;
         let scale = self.scale;
         let floats = match &call[0].data {
-            whole if call.kind == Kind::Floats => map(&whole.longs()?, |whole| (whole as f32).into()),
+            whole if call.kind == Kind::Floats => {
+                map(&whole.longs()?, |whole| (whole as f32).into())
+            }
             Data::Exact(whole) if scale == 0 => map(whole, |whole| whole as f64),
             // Both operands are exact, so the quotient is rounded only once.
             Data::Exact(digits) if magnitude(digits) < 53 && scale <= EXACT_POWERS => {
                 let power = 10i128.pow(scale) as f64;
                 map(digits, |digits| digits as f64 / power)
             }
-            other => map(&other.wide()?, |digits| format!("{digits}e-{scale}").parse().unwrap_or(f64::NAN)),
+            other => map(&other.wide()?, |digits| {
+                format!("{digits}e-{scale}").parse().unwrap_or(f64::NAN)
+            }),
         };
         Ok(Values::new(Data::Float(floats), call[0].flags.clone()))
     }
@@ -94,9 +98,11 @@ fn parse_double(mut text: &[u8], bad: u8) -> std::result::Result<f64, u8> {
     match unsigned {
         [b'0', b'x' | b'X', ..] => Err(UNUSUAL),
         [b'0'..=b'9' | b'.', ..] => {
-            let number = if let [number @ .., b'd' | b'D' | b'f' | b'F'] = text { number } else { text };
+            let number =
+                if let [number @ .., b'd' | b'D' | b'f' | b'F'] = text { number } else { text };
             // The JVM reads only so many digits, and bounds its exponents in its own way.
-            let parsed = str::from_utf8(number).ok().and_then(|number| number.parse().ok()).ok_or(bad)?;
+            let parsed =
+                str::from_utf8(number).ok().and_then(|number| number.parse().ok()).ok_or(bad)?;
             if number.len() > 400 { Err(UNUSUAL) } else { Ok(parsed) }
         }
         _ if [&b"nan"[..], b"inf", b"infinity"].iter().any(is_special) => Err(UNUSUAL),
@@ -121,20 +127,26 @@ impl ParseExact {
     fn digits(&self, text: &[u8]) -> Option<i64> {
         let (sign, unsigned) = text.strip_prefix(b"-").map_or((1, text), |rest| (-1, rest));
         let (whole, fraction) = match unsigned.iter().position(|&byte| byte == b'.') {
-            Some(point) if point + 1 < unsigned.len() => (&unsigned[..point], &unsigned[point + 1..]),
+            Some(point) if point + 1 < unsigned.len() => {
+                (&unsigned[..point], &unsigned[point + 1..])
+            }
             _ => (unsigned, &[][..]),
         };
         let missing = self.scale.checked_sub(fraction.len() as u32)?;
         if whole.is_empty() || whole.len() + self.scale as usize > 18 {
             return None;
         }
-        Some(sign * (number(whole)? * 10i64.pow(self.scale) + number(fraction)? * 10i64.pow(missing)))
+        Some(
+            sign * (number(whole)? * 10i64.pow(self.scale)
+                + number(fraction)? * 10i64.pow(missing)),
+        )
     }
 }
 
 /// Of at most 18 digits.
 pub fn number(digits: &[u8]) -> Option<i64> {
-    let append = |number, digit: &u8| digit.is_ascii_digit().then(|| number * 10 + i64::from(digit - b'0'));
+    let append =
+        |number, digit: &u8| digit.is_ascii_digit().then(|| number * 10 + i64::from(digit - b'0'));
     digits.iter().try_fold(0, append)
 }
 

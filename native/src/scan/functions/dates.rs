@@ -119,7 +119,8 @@ impl Kernel for FromLocal {
     fn apply(&self, call: &Call) -> Result<Values> {
         shift(&call[0], &self.periods, -1, |periods, local| {
             let near = near(periods, local, local).windows(2);
-            let mut fitting = near.filter(|pair| (pair[0].0..pair[1].0).contains(&local.wrapping_sub(pair[0].1)));
+            let mut fitting =
+                near.filter(|pair| (pair[0].0..pair[1].0).contains(&local.wrapping_sub(pair[0].1)));
             fitting.next().filter(|_| fitting.next().is_none()).map(|pair| pair[0].1)
         })
     }
@@ -143,10 +144,15 @@ fn shift(
     let (least, most) = range(&times, |time| time);
     let periods = near(periods, least, most);
     let shifted = |time: i64, offset: i64| time.wrapping_add(offset.wrapping_mul(sign));
-    if let (2, Some(offset), Some(_)) = (periods.len(), offset_at(periods, least), offset_at(periods, most)) {
+    if let (2, Some(offset), Some(_)) =
+        (periods.len(), offset_at(periods, least), offset_at(periods, most))
+    {
         return Ok(Values::exact(map(&times, |time| shifted(time, offset)), values.flags.clone()));
     }
     let results = map(&times, |time| offset_at(periods, time).map(|offset| shifted(time, offset)));
     let strays = map(&results, |result| u8::from(result.is_none()) * UNUSUAL);
-    Ok(Values::exact(map(&results, |result| result.unwrap_or(0)), raise(values.flags.clone(), strays)))
+    Ok(Values::exact(
+        map(&results, |result| result.unwrap_or(0)),
+        raise(values.flags.clone(), strays),
+    ))
 }

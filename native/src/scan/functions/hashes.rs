@@ -37,26 +37,37 @@ fn hash(call: &Call, kind: Kind, of_bytes: impl Fn(&[u8], i64) -> i64) -> Result
     let data = &values.data;
     let mut hashes = match kind {
         Kind::Floats => {
-            let bits = |float: f64| if float.is_nan() { 0x7fc0_0000 } else { (float as f32 + 0.0).to_bits() };
+            let bits = |float: f64| {
+                if float.is_nan() { 0x7fc0_0000 } else { (float as f32 + 0.0).to_bits() }
+            };
             zip(data.floats()?, &seeds, |float, seed| of_bytes(&bits(float).to_le_bytes(), seed))
         }
-        Kind::Doubles => zip(data.floats()?, &seeds, |float, seed| of_bytes(&normal(float).to_le_bytes(), seed)),
+        Kind::Doubles => {
+            zip(data.floats()?, &seeds, |float, seed| of_bytes(&normal(float).to_le_bytes(), seed))
+        }
         Kind::Wide => zip(&data.wide()?, &seeds, |number, seed| {
             of_bytes(&number.to_be_bytes()[16 - decimal_length(number) as usize..], seed)
         }),
         Kind::Text => match (data.text()?, &seeds[..]) {
             (text, &[seed]) => text.map(|text| of_bytes(text, seed)),
-            (text, _) => zip(&text.codes, &seeds, |code, seed| of_bytes(text.entries.entry(code as usize), seed)),
+            (text, _) => zip(&text.codes, &seeds, |code, seed| {
+                of_bytes(text.entries.entry(code as usize), seed)
+            }),
         },
-        Kind::WidenedInts | Kind::Longs => zip(&data.longs()?, &seeds, |number, seed| of_bytes(&number.to_le_bytes(), seed)),
-        _ => zip(&data.longs()?, &seeds, |number, seed| of_bytes(&(number as i32).to_le_bytes(), seed)),
+        Kind::WidenedInts | Kind::Longs => {
+            zip(&data.longs()?, &seeds, |number, seed| of_bytes(&number.to_le_bytes(), seed))
+        }
+        _ => zip(&data.longs()?, &seeds, |number, seed| {
+            of_bytes(&(number as i32).to_le_bytes(), seed)
+        }),
     };
     if !values.flags.is_empty() {
         for (row, hash) in hashes.iter_mut().enumerate() {
             *hash = if at(&values.flags, row) == 0 { *hash } else { at(&seeds, row) };
         }
     }
-    let own = if values.is_unusual() { map(&values.flags, |flag| flag & UNUSUAL) } else { Vec::new() };
+    let own =
+        if values.is_unusual() { map(&values.flags, |flag| flag & UNUSUAL) } else { Vec::new() };
     Ok(Values::exact(hashes, either(&own, &call[1].flags)))
 }
 
@@ -70,6 +81,7 @@ fn murmur3(bytes: &[u8], seed: u32) -> u32 {
     let (words, rest) = bytes.as_chunks();
     let hash = words.iter().map(|&word| u32::from_le_bytes(word)).fold(seed, absorb);
     let hash = rest.iter().map(|&byte| byte as i8 as u32).fold(hash, absorb) ^ bytes.len() as u32;
-    let spread = |hash: u32, (shift, factor): (u32, u32)| (hash ^ hash >> shift).wrapping_mul(factor);
+    let spread =
+        |hash: u32, (shift, factor): (u32, u32)| (hash ^ hash >> shift).wrapping_mul(factor);
     [(16, 0x85eb_ca6b), (13, 0xc2b2_ae35), (16, 1)].into_iter().fold(hash, spread)
 }

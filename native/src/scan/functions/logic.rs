@@ -56,14 +56,19 @@ pub fn or(call: &Call) -> Result<Values> {
 fn connect(left: &Values, right: &Values, decisive: bool) -> Result<Values> {
     let (lefts, rights) = (left.data.booleans()?, right.data.booleans()?);
     if left.flags.is_empty() && right.flags.is_empty() {
-        let results =
-            if decisive { zip(lefts, rights, |a, b| a | b) } else { zip(lefts, rights, |a, b| a & b) };
+        let results = if decisive {
+            zip(lefts, rights, |a, b| a | b)
+        } else {
+            zip(lefts, rights, |a, b| a & b)
+        };
         return Ok(Values::booleans(results, Vec::new()));
     }
     // Spark looks at the right side only if the left has not decided.
     const DECIDES: u8 = 4;
-    let state = |value: u8, flag: u8| if flag == 0 && (value != 0) == decisive { DECIDES } else { flag };
-    let (lefts, rights) = (zip(lefts, left.all_flags(), state), zip(rights, right.all_flags(), state));
+    let state =
+        |value: u8, flag: u8| if flag == 0 && (value != 0) == decisive { DECIDES } else { flag };
+    let (lefts, rights) =
+        (zip(lefts, left.all_flags(), state), zip(rights, right.all_flags(), state));
     let states = zip(&lefts, &rights, |left, right| match left | right {
         _ if left == DECIDES => DECIDES,
         both if both & UNUSUAL != 0 => UNUSUAL,
@@ -111,7 +116,8 @@ pub fn unusual_unless(call: &Call) -> Result<Values> {
 
 fn flag_unless(call: &Call, otherwise: u8) -> Result<Values> {
     let holds = holds(&call[0])?;
-    let flags = zip(&holds, call[1].all_flags(), |holds, flag| if holds != 0 { flag } else { otherwise });
+    let flags =
+        zip(&holds, call[1].all_flags(), |holds, flag| if holds != 0 { flag } else { otherwise });
     let flags = if flags.iter().all(|&flag| flag == 0) { Vec::new() } else { flags };
     Ok(Values::new(call[1].data.clone(), either(&flags, &only_unusual(&call[0]))))
 }
@@ -139,14 +145,19 @@ fn pick<T: Copy>(holds: &[u8], yes: &[T], no: &[T]) -> Vec<T> {
     match (yes, no) {
         (_, &[no]) => zip(holds, yes, |holds, yes| one(holds, yes, no)),
         (&[yes], _) => zip(holds, no, |holds, no| one(holds, yes, no)),
-        _ => holds.iter().zip(yes).zip(no).map(|((&holds, &yes), &no)| one(holds, yes, no)).collect(),
+        _ => {
+            holds.iter().zip(yes).zip(no).map(|((&holds, &yes), &no)| one(holds, yes, no)).collect()
+        }
     }
 }
 
 /// The result has only the entries that it uses, or else a chain of choices would double them.
 fn pick_text(holds: &[u8], yes: &Text, no: &Text, most_bytes: usize) -> Result<Text> {
     if Arc::ptr_eq(&yes.entries, &no.entries) {
-        return Ok(Text { entries: yes.entries.clone(), codes: pick(holds, &yes.codes, &no.codes) });
+        return Ok(Text {
+            entries: yes.entries.clone(),
+            codes: pick(holds, &yes.codes, &no.codes),
+        });
     }
     let first = yes.entries.len();
     let mut codes = pick(holds, &yes.codes, &map(&no.codes, |code| code + first as i32));

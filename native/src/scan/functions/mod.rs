@@ -111,7 +111,9 @@ enum Binding {
     With(fn(&str) -> serde_json::Result<Box<dyn Kernel>>),
 }
 
-fn options<K: Kernel + DeserializeOwned + 'static>(text: &str) -> serde_json::Result<Box<dyn Kernel>> {
+fn options<K: Kernel + DeserializeOwned + 'static>(
+    text: &str,
+) -> serde_json::Result<Box<dyn Kernel>> {
     Ok(Box::new(serde_json::from_str::<K>(text)?))
 }
 
@@ -201,7 +203,9 @@ pub fn fits(signature: &str, args: &[Class], result: Class) -> bool {
     let fits_one = |(wanted, &class): (&&str, &Class)| match *wanted {
         "any" => true,
         "T" => *variable.get_or_insert(class) == class,
-        "N" => *variable.get_or_insert(class) == class && matches!(class, Class::Exact | Class::Float),
+        "N" => {
+            *variable.get_or_insert(class) == class && matches!(class, Class::Exact | Class::Float)
+        }
         "boolean" => class == Class::Boolean,
         "exact" => class == Class::Exact,
         "float" => class == Class::Float,

@@ -34,8 +34,10 @@ pub struct Field {
 impl Kernel for Field {
     fn apply(&self, call: &Call) -> Result<Values> {
         let structs = call[0].data.text()?;
-        let slot = |row| unpack::field(structs.at(row), self.ordinal as usize, self.fields as usize);
-        let Values { data, flags } = unpack::read(call.kind, (0..structs.codes.len()).map(slot), call.most_bytes)?;
+        let slot =
+            |row| unpack::field(structs.at(row), self.ordinal as usize, self.fields as usize);
+        let Values { data, flags } =
+            unpack::read(call.kind, (0..structs.codes.len()).map(slot), call.most_bytes)?;
         Ok(Values::new(data, either(&flags, &call[0].flags)))
     }
 }
@@ -51,11 +53,17 @@ impl Kernel for Struct {
             return Err(MISTYPED);
         }
         let rows = call.args.iter().map(|arg| arg.len()).max().unwrap_or(1);
-        let fields = self.kinds.iter().zip(call.args).map(|(&kind, arg)| Vector::of_values(kind, arg, rows));
+        let fields =
+            self.kinds.iter().zip(call.args).map(|(&kind, arg)| Vector::of_values(kind, arg, rows));
         let mut packed = Entries::default();
-        rows::pack_onto(Vector::of_fields(fields.collect::<Result<_>>()?, rows), &mut packed, call.most_bytes)?;
+        rows::pack_onto(
+            Vector::of_fields(fields.collect::<Result<_>>()?, rows),
+            &mut packed,
+            call.most_bytes,
+        )?;
         let doubtful = call.args.iter().filter(|arg| arg.is_unusual());
-        let flags = doubtful.fold(Vec::new(), |all, arg| either(&all, &map(&arg.flags, |flag| flag & UNUSUAL)));
+        let flags = doubtful
+            .fold(Vec::new(), |all, arg| either(&all, &map(&arg.flags, |flag| flag & UNUSUAL)));
         Ok(Values::new(Data::Text(Text::flat(packed)), flags))
     }
 }

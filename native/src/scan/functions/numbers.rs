@@ -34,12 +34,15 @@ fn arithmetic(
     let mut flags = either(&call[0].flags, &call[1].flags);
     let data = match (&call[0].data, &call[1].data) {
         (Data::Float(left), Data::Float(right)) => Data::Float(zip(left, right, float)),
-        (Data::Exact(left), Data::Exact(right)) if stays_narrow(magnitude(left), magnitude(right)) => {
+        (Data::Exact(left), Data::Exact(right))
+            if stays_narrow(magnitude(left), magnitude(right)) =>
+        {
             Data::Exact(zip(left, right, narrow))
         }
         (left, right) => {
             // No decimal is this large, so it can stand for an overflow.
-            let results = zip(&left.wide()?, &right.wide()?, |a, b| wide(a, b).unwrap_or(i128::MIN));
+            let results =
+                zip(&left.wide()?, &right.wide()?, |a, b| wide(a, b).unwrap_or(i128::MIN));
             flags = raise(flags, map(&results, |result| u8::from(result == i128::MIN) * UNUSUAL));
             Data::narrowest(results)
         }
@@ -75,7 +78,9 @@ impl Kernel for Divide {
         let (float, is_null) = (|a, b| a / b, self.zero_gives_null);
         match self.rounding {
             Rounding::TowardZero => division(call, is_null, float, |a, b| a / b, i128::checked_div),
-            Rounding::Floor => division(call, is_null, float, i64::div_euclid, i128::checked_div_euclid),
+            Rounding::Floor => {
+                division(call, is_null, float, i64::div_euclid, i128::checked_div_euclid)
+            }
             Rounding::HalfUp => division(
                 call,
                 is_null,
@@ -146,7 +151,8 @@ impl Kernel for Within {
         let numbers = call[0].data.wide()?;
         let is_inside = |number| (self.least..=self.most).contains(&number);
         let strays = map(&numbers, |number| u8::from(!is_inside(number)) * UNUSUAL);
-        let data = Data::narrowest(map(&numbers, |number| if is_inside(number) { number } else { 0 }));
+        let data =
+            Data::narrowest(map(&numbers, |number| if is_inside(number) { number } else { 0 }));
         Ok(Values::new(data, raise(call[0].flags.clone(), strays)))
     }
 }

@@ -28,7 +28,8 @@ impl From<String> for Pattern {
 impl Pattern {
     /// Gives the regex for each of these strings that it can be trusted with.
     fn for_each_of<'a>(&'a self, values: &Values) -> Result<impl Fn(&[u8]) -> Option<&'a Regex>> {
-        let is_plain = |text: &[u8]| text.is_ascii() && memchr::memchr2(b'\n', b'\r', text).is_none();
+        let is_plain =
+            |text: &[u8]| text.is_ascii() && memchr::memchr2(b'\n', b'\r', text).is_none();
         let all = values.data.text()?;
         let are_all_plain = all.is_dense() && is_plain(&all.entries.data);
         Ok(move |text: &[u8]| self.0.as_ref().filter(|_| are_all_plain || is_plain(text)))
@@ -43,7 +44,8 @@ pub struct Matches {
 impl Kernel for Matches {
     fn apply(&self, call: &Call) -> Result<Values> {
         let regex_for = self.pattern.for_each_of(&call[0])?;
-        let test = |text: &[u8]| regex_for(text).map_or(UNUSUAL, |regex| regex.is_match(text).into());
+        let test =
+            |text: &[u8]| regex_for(text).map_or(UNUSUAL, |regex| regex.is_match(text).into());
         let found = call[0].data.text()?.map(test);
         let flags = raise(call[0].flags.clone(), map(&found, |found| found & UNUSUAL));
         Ok(Values::booleans(map(&found, |found| found & 1), flags))
@@ -62,7 +64,9 @@ impl Kernel for Extract {
         let regex_for = self.pattern.for_each_of(&call[0])?;
         let mut groups = self.pattern.0.as_ref().map(Regex::capture_locations);
         rewrite(&call[0], call.most_bytes, |text, out| {
-            let (Some(regex), Some(groups)) = (regex_for(text), &mut groups) else { return UNUSUAL };
+            let (Some(regex), Some(groups)) = (regex_for(text), &mut groups) else {
+                return UNUSUAL;
+            };
             if regex.captures_read(groups, text).is_some()
                 && let Some((start, end)) = groups.get(self.group)
             {
@@ -92,17 +96,24 @@ impl Kernel for Replace {
         let mut groups = self.pattern.0.as_ref().map(Regex::capture_locations);
         let needs_groups = self.parts.iter().any(|part| matches!(part, Replacement::Group(_)));
         rewrite(&call[0], call.most_bytes, |text, out| {
-            let (Some(regex), Some(groups)) = (regex_for(text), &mut groups) else { return UNUSUAL };
+            let (Some(regex), Some(groups)) = (regex_for(text), &mut groups) else {
+                return UNUSUAL;
+            };
             let (mut copied, mut from) = (0, 0);
             while from <= text.len() && out.len() <= call.most_bytes {
-                let found =
-                    if needs_groups { regex.captures_read_at(groups, text, from) } else { regex.find_at(text, from) };
+                let found = if needs_groups {
+                    regex.captures_read_at(groups, text, from)
+                } else {
+                    regex.find_at(text, from)
+                };
                 let Some(found) = found else { break };
                 out.extend_from_slice(&text[copied..found.start()]);
                 for part in &self.parts {
                     out.extend_from_slice(match part {
                         Replacement::Text(own) => own.as_bytes(),
-                        Replacement::Group(group) => groups.get(*group).map_or(&[], |(start, end)| &text[start..end]),
+                        Replacement::Group(group) => {
+                            groups.get(*group).map_or(&[], |(start, end)| &text[start..end])
+                        }
                     });
                 }
                 // Java tries again right after a match, unless that was empty.

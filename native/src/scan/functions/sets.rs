@@ -18,7 +18,10 @@ struct Listed<T> {
 #[serde(from = "Listed<i64>")]
 pub enum Numbers {
     /// From the least on, with a spare word at the end that stands for everything outside.
-    Bitmap { least: i64, words: Vec<u64> },
+    Bitmap {
+        least: i64,
+        words: Vec<u64>,
+    },
     Hashed(HashSet<i64>),
 }
 
@@ -44,7 +47,8 @@ impl Numbers {
             Self::Hashed(set) => set.contains(&number),
             Self::Bitmap { least, words } => {
                 let outside = words.len() as u64 * 64 - 1;
-                let bit = if number < *least { outside } else { number.abs_diff(*least).min(outside) };
+                let bit =
+                    if number < *least { outside } else { number.abs_diff(*least).min(outside) };
                 words[bit as usize / 64] >> (bit % 64) & 1 == 1
             }
         }
@@ -54,9 +58,9 @@ impl Numbers {
 impl Kernel for Numbers {
     fn apply(&self, call: &Call) -> Result<Values> {
         let results = match &call[0].data {
-            Data::Wide(numbers) => {
-                map(numbers, |number| number.try_into().is_ok_and(|narrow| self.contains(narrow)).into())
-            }
+            Data::Wide(numbers) => map(numbers, |number| {
+                number.try_into().is_ok_and(|narrow| self.contains(narrow)).into()
+            }),
             other => map(&other.longs()?, |number| self.contains(number).into()),
         };
         Ok(Values::booleans(results, call[0].flags.clone()))

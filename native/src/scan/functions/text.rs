@@ -41,7 +41,8 @@ fn if_valid(source: &Values, result: Values) -> Result<Values> {
 
 pub fn cased(call: &Call, change: fn(&mut [u8])) -> Result<Values> {
     let given = call[0].data.text()?;
-    let Text { entries, codes } = if given.is_dense() { given.clone() } else { given.compacted()? };
+    let Text { entries, codes } =
+        if given.is_dense() { given.clone() } else { given.compacted()? };
     if entries.data.len() > call.most_bytes {
         return Err(OVER_LIMIT);
     }
@@ -96,7 +97,9 @@ pub struct Position {
 
 impl Kernel for Position {
     fn apply(&self, call: &Call) -> Result<Values> {
-        let position = |text: &[u8]| self.of.split(text).map_or(0, |parts| count_characters(parts.0) as i64 + 1);
+        let position = |text: &[u8]| {
+            self.of.split(text).map_or(0, |parts| count_characters(parts.0) as i64 + 1)
+        };
         if_valid(&call[0], Values::exact(call[0].data.text()?.map(position), call[0].flags.clone()))
     }
 }
@@ -155,7 +158,9 @@ pub struct Replace {
 impl Kernel for Replace {
     fn apply(&self, call: &Call) -> Result<Values> {
         let replaced = rewrite(&call[0], call.most_bytes, |mut text, out| {
-            while let Some((before, after)) = self.old.split(text).filter(|_| out.len() <= call.most_bytes) {
+            while let Some((before, after)) =
+                self.old.split(text).filter(|_| out.len() <= call.most_bytes)
+            {
                 out.extend_from_slice(before);
                 out.extend_from_slice(self.new.as_ref());
                 text = after;
@@ -197,27 +202,33 @@ impl Kernel for Concat {
         let texts = call.args.iter().map(|arg| arg.data.text()).collect::<Result<Vec<_>>>()?;
         let rows = texts.iter().map(|text| text.codes.len()).max().unwrap_or(1);
         let flags = call.args.iter().fold(Vec::new(), |flags, arg| either(&flags, &arg.flags));
-        let flags = if self.separator.is_some() { map(&flags, |flag| flag & UNUSUAL) } else { flags };
+        let flags =
+            if self.separator.is_some() { map(&flags, |flag| flag & UNUSUAL) } else { flags };
         // Each argument is a digit: the code of its entry, or one more than the last for a null.
-        let radix = |arg: usize| texts[arg].entries.len() + usize::from(!call[arg].flags.is_empty());
+        let radix =
+            |arg: usize| texts[arg].entries.len() + usize::from(!call[arg].flags.is_empty());
         let combinations = (0..texts.len()).map(radix).fold(1, usize::saturating_mul);
-        let text = if combinations <= rows {
-            let mut codes = vec![0];
-            for (arg, text) in texts.iter().enumerate().rev() {
-                let (size, null) = (radix(arg) as i32, text.entries.len() as i32);
-                let digits = zip(&text.codes, call[arg].all_flags(), |code, flag| if flag == 0 { code } else { null });
-                codes = zip(&codes, &digits, |code, digit| code * size + digit);
-            }
-            let entries = self.join(combinations, texts.len(), call.most_bytes, |mut code, arg| {
-                (0..arg).for_each(|before| code /= radix(before));
-                let (entries, digit) = (&texts[arg].entries, code % radix(arg));
-                (digit < entries.len()).then(|| entries.entry(digit))
-            })?;
-            Text { entries: Arc::new(entries), codes }
-        } else {
-            let part = |row, arg: usize| (call[arg].flag(row) == 0).then(|| texts[arg].at(row));
-            Text::flat(self.join(rows, texts.len(), call.most_bytes, part)?)
-        };
+        let text =
+            if combinations <= rows {
+                let mut codes = vec![0];
+                for (arg, text) in texts.iter().enumerate().rev() {
+                    let (size, null) = (radix(arg) as i32, text.entries.len() as i32);
+                    let digits = zip(&text.codes, call[arg].all_flags(), |code, flag| {
+                        if flag == 0 { code } else { null }
+                    });
+                    codes = zip(&codes, &digits, |code, digit| code * size + digit);
+                }
+                let entries =
+                    self.join(combinations, texts.len(), call.most_bytes, |mut code, arg| {
+                        (0..arg).for_each(|before| code /= radix(before));
+                        let (entries, digit) = (&texts[arg].entries, code % radix(arg));
+                        (digit < entries.len()).then(|| entries.entry(digit))
+                    })?;
+                Text { entries: Arc::new(entries), codes }
+            } else {
+                let part = |row, arg: usize| (call[arg].flag(row) == 0).then(|| texts[arg].at(row));
+                Text::flat(self.join(rows, texts.len(), call.most_bytes, part)?)
+            };
         Ok(Values::new(Data::Text(text), flags))
     }
 }

@@ -34,7 +34,11 @@ object EverydayTables {
     Seq("id as user_id", s"concat('Segment ', ${skewed(12, 1)}) as segment", s"int(18 + ${uniform(60, 2)}) as age")
 
   private val Items =
-    Seq("int(id) as item", s"concat('Category ', ${skewed(40, 1)}) as category", s"concat('Brand ', ${uniform(300, 2)}) as brand")
+    Seq(
+      "int(id) as item",
+      s"concat('Category ', ${skewed(40, 1)}) as category",
+      s"concat('Brand ', ${uniform(300, 2)}) as brand"
+    )
 
   /** The shape of the table in H2O's group-by benchmark. */
   private val Groups = Seq(
@@ -51,9 +55,14 @@ object EverydayTables {
 
   def main(args: Array[String]): Unit = {
     val spark = SparkSession.builder().config("spark.sql.parquet.outputTimestampType", "TIMESTAMP_MICROS").getOrCreate()
-    val tables = Seq(("events", 5000000L, Events), ("users", 200000L, Users), ("items", 2500L, Items), ("x", 5000000L, Groups))
+    val tables =
+      Seq(("events", 5000000L, Events), ("users", 200000L, Users), ("items", 2500L, Items), ("x", 5000000L, Groups))
     for ((name, rows, columns) <- tables)
-      spark.range(0, rows, 1, if (rows > 1000000) 2 else 1).selectExpr(columns: _*).write.parquet(s"${args(0)}/$name.parquet")
+      spark
+        .range(0, rows, 1, if (rows > 1000000) 2 else 1)
+        .selectExpr(columns: _*)
+        .write
+        .parquet(s"${args(0)}/$name.parquet")
     spark.stop()
   }
 }

@@ -82,8 +82,23 @@ public final class Native {
     boolean mayHold(long bytes);
   }
 
+  /** Gives the rows of a lookup table, in the arrays that a scan's answers would be in. */
+  public interface RowSource {
+    /** Counts them. There is none at the end. */
+    int nextRows();
+  }
+
+  /** {@code kinds} is the JSON that {@code lookup.rs} describes. */
+  static native long buildLookup(byte[] kinds, RowSource rows, Object[] exchange)
+      throws IOException;
+
+  static native long lookupBytes(long lookup) throws IOException;
+
+  /** Scans that use it keep it alive. */
+  static native void closeLookup(long lookup);
+
   /** A scan of cached batches. {@code Program} writes its program. */
-  static native long openScan(byte[] program) throws IOException;
+  static native long openScan(byte[] program, long[] lookups) throws IOException;
 
   static native void closeScan(long scan);
 
@@ -99,10 +114,13 @@ public final class Native {
       long scan, long[] parts, byte[] onHeap, int[] fields, int rows, long decodedBytes)
       throws IOException;
 
-  /** There is no further batch. */
-  static native void scanFinish(long scan) throws IOException;
+  /** Ends a partition. After the last there is no further batch. */
+  static native void scanFinish(long scan, boolean isLast) throws IOException;
 
-  /** Runs until some rows are ready, and counts them. It gives 0 if it needs a batch, and -1 if Spark has failed. */
+  /**
+   * Runs until some rows are ready, and counts them. It gives 0 if it needs a batch, and -1 if
+   * Spark has failed.
+   */
   static native int scanAdvance(long scan, Callbacks host, Object[] exchange) throws IOException;
 
   /** How many stored rows it has dropped since the last call. */

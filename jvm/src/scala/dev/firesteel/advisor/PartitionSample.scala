@@ -3,10 +3,10 @@ package dev.firesteel.advisor
 import scala.collection.mutable.ArrayBuffer
 
 import dev.firesteel.conf.Compression
-import dev.firesteel.store.FiresteelCachedBatch
 import dev.firesteel.sql.program.ScanProgram
 import dev.firesteel.sql.scan.CachedBatchReader
 import dev.firesteel.sql.write.CachedBatchWriter
+import dev.firesteel.store.FiresteelCachedBatch
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.UnsafeProjection
 import org.apache.spark.sql.types.DataType

@@ -108,6 +108,16 @@ private[firesteel] object Settings {
     "Whether filters and aggregates on a cached DataFrame [run inside the cache](queries.md). A session may change it."
   )
 
+  val NativeJoins: Setting[Boolean] = switch(
+    "nativeScan.joins",
+    "Whether broadcast joins [run inside the cache](queries.md#joins) too. A session may change it."
+  )
+
+  val Packs: Setting[Boolean] = switch(
+    "packs",
+    "Whether a query reads [several small cached partitions in one task](queries.md#many-small-partitions). A session may change it."
+  )
+
   val Arrow: Setting[Boolean] = switch(
     "arrow",
     "Whether Python [takes Arrow batches straight from a cache](dataframes.md#into-python). A session may change it."
@@ -249,7 +259,7 @@ private[firesteel] object Settings {
 
   /** Those that SQL's `SET` can change. */
   val ofSessions: Seq[Setting[_]] =
-    Seq(NativeScan, Arrow, FilesDirectory, FilesBudget, FilesMinAge, Priority)
+    Seq(NativeScan, NativeJoins, Packs, Arrow, FilesDirectory, FilesBudget, FilesMinAge, Priority)
 
   /** Throws on a bad value. */
   def validate(conf: SparkConf): Unit = all.foreach(_(conf))

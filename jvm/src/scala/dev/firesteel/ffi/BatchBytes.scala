@@ -25,7 +25,8 @@ private[firesteel] object BatchBytes {
 
     override def check(columns: Array[Int]): Unit = {
       val (store, id) = lease.handles
-      if (columns.isEmpty) Native.checkBlock(store, id, offset, length) else Native.checkColumns(store, id, offset, length, columns)
+      if (columns.isEmpty) Native.checkBlock(store, id, offset, length)
+      else Native.checkColumns(store, id, offset, length, columns)
     }
   }
 

@@ -59,7 +59,9 @@ private[firesteel] object BatchFile {
   private def take(in: InputStream, count: Int) =
     try {
       // A longer array grows as its bytes arrive, so that a wrong length cannot exhaust the heap.
-      val bytes = if (count <= MostTrustedBytes) IOUtils.readFully(in, count) else IOUtils.toByteArray(new LimitedInputStream(in, count.toLong))
+      val bytes =
+        if (count <= MostTrustedBytes) IOUtils.readFully(in, count)
+        else IOUtils.toByteArray(new LimitedInputStream(in, count.toLong))
       if (bytes.length < count) throw new EOFException else bytes
     } catch { case _: EOFException => throw damaged("is cut short") }
 

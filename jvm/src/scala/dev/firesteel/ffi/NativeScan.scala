@@ -10,7 +10,8 @@ private[firesteel] trait ScanHost {
   * is too short.
   */
 private[firesteel] final class Exchange {
-  private[ffi] val arrays = Array[AnyRef](Array.emptyByteArray, Array.emptyIntArray, Array.emptyByteArray, Array.emptyIntArray)
+  private[ffi] val arrays =
+    Array[AnyRef](Array.emptyByteArray, Array.emptyIntArray, Array.emptyByteArray, Array.emptyIntArray)
 
   def questions: Array[Byte] = arrays(0).asInstanceOf[Array[Byte]]
   def questionEnds: Array[Int] = arrays(1).asInstanceOf[Array[Int]]
@@ -21,9 +22,10 @@ private[firesteel] final class Exchange {
 }
 
 /** A scan in the native library. Safe to close twice, and from any thread. */
-private[firesteel] final class NativeScan(program: Array[Byte], host: ScanHost) extends AutoCloseable {
+private[firesteel] final class NativeScan(program: Array[Byte], lookups: Seq[NativeLookup], host: ScanHost)
+    extends AutoCloseable {
   NativeLibrary.ensureLoaded()
-  private[ffi] val id = Native.openScan(program)
+  private[ffi] val id = Native.openScan(program, lookups.map(_.id).toArray)
   private[this] val exchange = new Exchange
   private[this] val run = Array[AnyRef](Array.emptyByteArray, Array.emptyIntArray)
   private[this] val arrowHeader = Array[AnyRef](Array.emptyLongArray, Array.emptyLongArray)
@@ -50,12 +52,14 @@ private[firesteel] final class NativeScan(program: Array[Byte], host: ScanHost) 
         Seq(part.lease.handles._1, part.lease.handles._2, part.offset, part.length.toLong, width.toLong)
       case (_, width) => Seq(0L, 0L, 0L, 0L, width.toLong)
     }
-    val onHeap = parts.collectFirst { case (part: BatchBytes.OnHeap, _) => part.toArray }.getOrElse(Array.emptyByteArray)
+    val onHeap =
+      parts.collectFirst { case (part: BatchBytes.OnHeap, _) => part.toArray }.getOrElse(Array.emptyByteArray)
     val places = fields.flatMap(field => Seq(field.part, field.ordinal, field.firstFlatColumn, field.width))
     CodecWork.decoding(Native.scanBatch(id, words.toArray, onHeap, places.toArray, rows, decodedBytes))
   }
 
-  def finish(): Unit = Native.scanFinish(id)
+  /** Ends a partition. */
+  def finish(isLast: Boolean): Unit = Native.scanFinish(id, isLast)
 
   /** Returns how many rows are ready, or else [[NativeScan.Drained]] or [[NativeScan.Failed]]. */
   def advance(): Int = CodecWork.decoding(Native.scanAdvance(id, callbacks, exchange.arrays))

@@ -3,7 +3,7 @@ package dev.firesteel.plugin
 import dev.firesteel.conf.Settings
 import dev.firesteel.monitor.ledger.DataFrameTracker
 import dev.firesteel.monitor.ui.ReportFunction
-import dev.firesteel.sql.plan.{ArrowBatches, FileCacheScans, NativeScans}
+import dev.firesteel.sql.plan.{ArrowBatches, FileCacheScans, NativeScans, Packs}
 import dev.firesteel.util.BestEffort
 import org.apache.spark.annotation.Private
 import org.apache.spark.sql.SparkSessionExtensions
@@ -25,7 +25,8 @@ import org.apache.spark.sql.internal.SQLConf
           new InTurn(new ShowToLedger[SparkPlan](_.executing(_)), ReportFunction.MakeBeforeExecution)
         override def postColumnarTransitions: Rule[SparkPlan] = new InTurn(
           new FileCacheScans(() => Installation.current.flatMap(_.files)),
-          new NativeScans((scan, obstacle) => SqlExtensions.tellLedger(_.declined(scan, obstacle)))
+          new NativeScans((scan, obstacle) => SqlExtensions.tellLedger(_.declined(scan, obstacle))),
+          new Packs
         )
       }
     }

@@ -67,7 +67,8 @@ private[firesteel] final class FiresteelInstance(
 }
 
 /** Marks an output as a cached block's, for code of Spark's that opens the stream itself. */
-private[firesteel] final class BlockOutput(target: OutputStream, val open: () => SerializationStream) extends OutputStream {
+private[firesteel] final class BlockOutput(target: OutputStream, val open: () => SerializationStream)
+    extends OutputStream {
   override def write(byte: Int): Unit = target.write(byte)
   override def write(bytes: Array[Byte], from: Int, length: Int): Unit = target.write(bytes, from, length)
   override def flush(): Unit = target.flush()

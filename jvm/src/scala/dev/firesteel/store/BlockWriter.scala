@@ -9,7 +9,8 @@ import dev.firesteel.serializer.RecordWriter
 import org.apache.spark.serializer.SerializationStream
 
 /** Writes one block: a file of batches if its first record is a DataFrame's, and otherwise frames of records. */
-private[store] final class BlockWriter(out: OutputStream, newRecordWriter: () => RecordWriter) extends SerializationStream {
+private[store] final class BlockWriter(out: OutputStream, newRecordWriter: () => RecordWriter)
+    extends SerializationStream {
   private[this] var records: RecordWriter = _
   private[this] var batches: BatchFile.Writer = _
   private[this] var decodedBytes = 0L

@@ -15,5 +15,6 @@ private[firesteel] final class FiresteelCachedBatch(rows: Int, decodedBytes: Lon
     with CachedBatch
 
 private[firesteel] object FiresteelCachedBatch {
-  def of(batch: FiledBatch): FiresteelCachedBatch = new FiresteelCachedBatch(batch.rows, batch.decodedBytes, batch.bytes)
+  def of(batch: FiledBatch): FiresteelCachedBatch =
+    new FiresteelCachedBatch(batch.rows, batch.decodedBytes, batch.bytes)
 }

@@ -14,6 +14,11 @@ private[firesteel] final class BackgroundThread(name: String) {
 
   def run(purpose: String)(work: => Unit): Unit = executor.execute(() => BestEffort(purpose)(work))
 
+  def after(delay: FiniteDuration, purpose: String)(work: => Unit): Unit = {
+    val task: Runnable = () => BestEffort(purpose)(work)
+    executor.schedule(task, delay.toNanos, NANOSECONDS)
+  }
+
   def every(period: FiniteDuration, purpose: String)(work: => Unit): Unit =
     executor.scheduleWithFixedDelay(() => BestEffort(purpose)(work), period.toNanos, period.toNanos, NANOSECONDS)
 

@@ -179,7 +179,10 @@ class AdviceSuite extends SparkSuite with Reports with BeforeAndAfterAll {
     for (_ <- 1 to 3) table.where("id > 5").selectExpr("max(text)").collect()
     assert(found("not_native").isEmpty)
     for (_ <- 1 to 3) table.where("text rlike '7+1'").selectExpr("percentile_approx(id, 0.5)").collect()
-    assert(found("not_native").map(_.message.toLowerCase.contains("percentile_approx")) == Seq(true), found("not_native"))
+    assert(
+      found("not_native").map(_.message.toLowerCase.contains("percentile_approx")) == Seq(true),
+      found("not_native")
+    )
   }
 
   test("a cache is stale once its files change") {

@@ -3,9 +3,9 @@ package dev.firesteel.sql
 import java.util.concurrent.atomic.AtomicLong
 
 import dev.firesteel.sql.plan.{FileVectors, FiresteelCacheSerializer, NativeScanExec}
+import org.apache.spark.sql.execution.ColumnarToRowExec
 import org.apache.spark.sql.execution.adaptive.AdaptiveSparkPlanHelper
 import org.apache.spark.sql.execution.columnar.InMemoryTableScanExec
-import org.apache.spark.sql.execution.ColumnarToRowExec
 import org.apache.spark.sql.{DataFrame, Row, SparkSession}
 import org.apache.spark.storage.StorageLevel
 import org.scalatest.Assertions._
@@ -54,9 +54,16 @@ object Answers extends AdaptiveSparkPlanHelper {
   /** What a query that has run did natively, as words. */
   def nativeWork(frame: DataFrame): String = nativeIn(frame)
     .flatMap { scan =>
-      val stages = scan.pipeline.stages.map(_._1.split(" ").head).filter(Set("filter", "explode", "expand", "top"))
-      val last = if (scan.pipeline.aggregate.nonEmpty) Seq("aggregate") else if (scan.nodeName == "NativeProject") Seq("project") else Nil
-      val asking = if (scan.pipeline.asked.nonEmpty) Seq("asks") else if (scan.metrics("askedRows").value > 0) Seq("unusual") else Nil
+      val stages =
+        scan.pipeline.stages.map(_._1.split(" ").head).filter(Set("filter", "join", "explode", "expand", "top"))
+      val last =
+        if (scan.pipeline.aggregate.nonEmpty) Seq("aggregate")
+        else if (scan.pipeline.topK.isEmpty && scan.pipeline.stages.lastOption.exists(_._1 == "project")) Seq("project")
+        else Nil
+      val asking =
+        if (scan.pipeline.asked.nonEmpty) Seq("asks")
+        else if (scan.metrics("askedRows").value > 0) Seq("unusual")
+        else Nil
       stages.distinct ++ last ++ asking
     }
     .mkString(" ")

@@ -8,20 +8,21 @@ import dev.firesteel.Seeds
 import dev.firesteel.conf.Compression
 import dev.firesteel.ffi.{BatchBytes, BatchFile, FlatColumnGroup}
 import dev.firesteel.serializer.{Mutations, RoundTrips}
-import dev.firesteel.store.FiresteelCachedBatch
-import org.apache.spark.sql.columnar.CachedBatch
 import dev.firesteel.sql.program.ScanProgram
 import dev.firesteel.sql.scan.CachedBatchReader
 import dev.firesteel.sql.write.{BatchProgress, CachedBatchWriter, VectorBuilder}
+import dev.firesteel.store.FiresteelCachedBatch
 import org.apache.spark.sql.catalyst.expressions.{UnsafeProjection, UnsafeRow}
 import org.apache.spark.sql.catalyst.{CatalystTypeConverters, InternalRow}
+import org.apache.spark.sql.columnar.CachedBatch
 import org.apache.spark.sql.internal.SQLConf
 import org.apache.spark.sql.types.DataType
 
 /** Reads mutated batches of cached DataFrames. `./dev fuzz` runs it for minutes. */
 class DamagedBatchesSuite extends RoundTrips {
 
-  private def batchesOf(bytes: Array[Byte]) = BatchFile.read(new ByteArrayInputStream(bytes)).map(FiresteelCachedBatch.of)
+  private def batchesOf(bytes: Array[Byte]) =
+    BatchFile.read(new ByteArrayInputStream(bytes)).map(FiresteelCachedBatch.of)
 
   private def fileOf(batches: Seq[CachedBatch]) = {
     val out = new ByteArrayOutputStream
@@ -90,7 +91,8 @@ class DamagedBatchesSuite extends RoundTrips {
     Seq(-1000000, 1000001).foreach(builder.addInt)
     builder.children(0).addLong(7)
     val group = new FlatColumnGroup(builder.columns.toArray, builder.roles.toArray)
-    val bytes = fileOf(Seq(new FiresteelCachedBatch(2, 100, new BatchBytes.OnHeap(group.encode(Compression.Auto)(_.toArray)))))
+    val bytes =
+      fileOf(Seq(new FiresteelCachedBatch(2, 100, new BatchBytes.OnHeap(group.encode(Compression.Auto)(_.toArray)))))
     assert(rowsOf(bytes, Seq(layout.dataType)).isEmpty)
   }
 }

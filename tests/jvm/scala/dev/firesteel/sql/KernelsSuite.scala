@@ -9,7 +9,8 @@ class KernelsSuite extends ClusterSuite {
 
   private val Rows = 20000
 
-  private def table(columns: String*) = spark.range(0, Rows.toLong, 1, 2).selectExpr("id" +: columns: _*).localCheckpoint()
+  private def table(columns: String*) =
+    spark.range(0, Rows.toLong, 1, 2).selectExpr("id" +: columns: _*).localCheckpoint()
 
   private def random(size: Long, salt: Int) = s"pmod(xxhash64(id, $salt), $size)"
 
@@ -21,29 +22,55 @@ class KernelsSuite extends ClusterSuite {
   }
 
   test("a double is rounded by its shortest decimal") {
-    val numbers = table(s"(${random(2000000, 1)} - 1000000) / power(10, ${random(7, 2)}) as x", s"${random(4096, 3)} / 1024 as y")
-    val calls = for (name <- Seq("round", "bround"); places <- 0 to 5; value <- Seq("x", "y * x")) yield s"$name($value, $places)"
+    val numbers =
+      table(s"(${random(2000000, 1)} - 1000000) / power(10, ${random(7, 2)}) as x", s"${random(4096, 3)} / 1024 as y")
+    val calls =
+      for (name <- Seq("round", "bround"); places <- 0 to 5; value <- Seq("x", "y * x")) yield s"$name($value, $places)"
     check(numbers, 0)(calls :+ "cast(x as decimal(12, 2))": _*)
   }
 
   test("decimals are divided and rounded as Spark does") {
-    val numbers = table(s"cast((${random(2000000, 1)} - 1000000) / 100 as decimal(12, 2)) as a", s"cast((${random(4000, 2)} - 2000.5) / 8 as decimal(20, 4)) as b")
-    check(numbers, 0)("a / b", "b / 16", "id / b", "round(a / 8, 3)", "bround(b, 3)", "bround(a, -1)", "ceil(b)", "floor(a)")
+    val numbers = table(
+      s"cast((${random(2000000, 1)} - 1000000) / 100 as decimal(12, 2)) as a",
+      s"cast((${random(4000, 2)} - 2000.5) / 8 as decimal(20, 4)) as b"
+    )
+    check(numbers, 0)(
+      "a / b",
+      "b / 16",
+      "id / b",
+      "round(a / 8, 3)",
+      "bround(b, 3)",
+      "bround(a, -1)",
+      "ceil(b)",
+      "floor(a)"
+    )
   }
 
   test("times are cut where their zone's clocks say") {
     for (zone <- Seq("America/Sao_Paulo", "Australia/Lord_Howe", "Pacific/Apia", "Africa/Monrovia"))
       withConf(spark, "spark.sql.session.timeZone" -> zone) {
         val times = table(s"timestamp_micros(${random(2000000000000000L, 1)} - 200000000000000) as t")
-        val units = Seq("year", "quarter", "month", "week", "day", "hour", "minute").map(unit => s"date_trunc('$unit', t)")
-        check(times, 0.02)(units ++ Seq("hour(t)", "timestamp(date(t))", "dayofyear(t)", "trunc(date(t), 'quarter')"): _*)
+        val units =
+          Seq("year", "quarter", "month", "week", "day", "hour", "minute").map(unit => s"date_trunc('$unit', t)")
+        check(times, 0.02)(
+          units ++ Seq("hour(t)", "timestamp(date(t))", "dayofyear(t)", "trunc(date(t), 'quarter')"): _*
+        )
       }
   }
 
   test("plain regular expressions match as Java's do") {
     val texts = table(s"translate(hex(${random(1L << 40, 1)}), '0123456', ' .-_ab\\n') as text")
-    val patterns = Seq("^[a-b.]+", "(\\\\d+)-?(\\\\w*?)[CF]$", "(?i)a|(bB)c?", "\\\\b[^ab\\\\s]{2,3}\\\\b", "(?:7|78)(8?9)?.", "\\\\.\\\\S")
-    val calls = patterns.flatMap(p => Seq(s"text rlike '$p'", s"regexp_extract(text, '$p', 0)", s"regexp_replace(text, '$p', '[$$0]')"))
+    val patterns = Seq(
+      "^[a-b.]+",
+      "(\\\\d+)-?(\\\\w*?)[CF]$",
+      "(?i)a|(bB)c?",
+      "\\\\b[^ab\\\\s]{2,3}\\\\b",
+      "(?:7|78)(8?9)?.",
+      "\\\\.\\\\S"
+    )
+    val calls = patterns.flatMap(p =>
+      Seq(s"text rlike '$p'", s"regexp_extract(text, '$p', 0)", s"regexp_replace(text, '$p', '[$$0]')")
+    )
     check(texts, 0.6)(calls: _*)
   }
 }

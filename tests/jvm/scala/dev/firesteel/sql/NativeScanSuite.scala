@@ -38,7 +38,10 @@ class NativeScanSuite extends ClusterSuite {
     val calls = Seq("sum", "avg", "try_sum", "count").map(name => s"$name($tiny) filter (where $small)") ++
       Seq(s"avg(if($small, $tiny, 0))", s"sum(if($small, $tiny * 1L * $tiny, 0))", s"sum($tiny) filter (where id > 5)")
     def outcomes = withConf(spark, Ansi -> true)(calls.map(call => Try(of(table.selectExpr(call))).toOption))
-    val expected = withConf(spark, "spark.sql.subexpressionElimination.enabled" -> false)(outcomes)
+    val expected =
+      withConf(spark, "spark.sql.subexpressionElimination.enabled" -> false, "spark.sql.codegen.wholeStage" -> false)(
+        outcomes
+      )
     table.cache()
     assert(outcomes == expected && expected.map(_.isEmpty) == Seq.fill(6)(false) :+ true)
   }
@@ -62,10 +65,15 @@ class NativeScanSuite extends ClusterSuite {
   test("explain shows the program, and what Spark is asked for") {
     val query = agreeing(sales)(_.where("item < 500").groupBy(expr("soundex(shop)")).agg(sum("price"))).head
     val simple = query.queryExecution.executedPlan.toString.replaceAll("#\\d+L?", "")
-    assert(simple.matches("(?s).*NativeAggregate filter .*item < 500.* -> project .soundex.* -> aggregate .partial_sum.*"), simple)
+    assert(
+      simple.matches("(?s).*NativeAggregate filter .*item < 500.* -> project .soundex.* -> aggregate .partial_sum.*"),
+      simple
+    )
     assert(simple.contains("asking Spark for [soundex(shop)]"), simple)
     val formatted = query.queryExecution.explainString(FormattedMode)
-    for (step <- Seq("Ints = read item", "Booleans = less(v", "keep rows where v", "Text = ask Spark for soundex(shop#"))
+    for (
+      step <- Seq("Ints = read item", "Booleans = less(v", "keep rows where v", "Text = ask Spark for soundex(shop#")
+    )
       assert(formatted.contains(step), formatted)
   }
 
@@ -115,7 +123,10 @@ class NativeScanSuite extends ClusterSuite {
         lines(_).where("line.n > 9").selectExpr("count(*)", "sum(line.cost)"),
         lines(_).selectExpr("count(shop)", "max(id)"),
         _.selectExpr("shop", "explode(prices)").groupBy("key").agg(sum("value"), count("shop")),
-        _.selectExpr("posexplode(order.lines.tags)").selectExpr("pos", "explode(col) as tag").groupBy("pos", "tag").count(),
+        _.selectExpr("posexplode(order.lines.tags)")
+          .selectExpr("pos", "explode(col) as tag")
+          .groupBy("pos", "tag")
+          .count(),
         _.selectExpr("explode_outer(prices)").groupBy("key").count(),
         _.selectExpr("id * id as square", "prices").selectExpr("square", "explode(prices)").selectExpr("max(square)")
       )
@@ -183,7 +194,10 @@ class NativeScanSuite extends ClusterSuite {
       )
       val queries = agreeing(frame)(_.selectExpr("sum(wide)"), _.selectExpr("sum(long)"))
       assert(queries.map(nativeWork) == Seq("aggregate", "aggregate"))
-      def outcomes = for (call <- Seq("sum(wide)", "avg(wide)", "sum(abs(long))", "try_sum(abs(long))"); keys <- Seq(Nil, Seq(expr("wide is null"))))
+      def outcomes = for (
+        call <- Seq("sum(wide)", "avg(wide)", "sum(abs(long))", "try_sum(abs(long))");
+        keys <- Seq(Nil, Seq(expr("wide is null")))
+      )
         yield Try(of(frame.groupBy(keys: _*).agg(expr(call)))).toEither.left.map(errorClassOf)
       val expected = outcomes
       frame.cache()

@@ -23,7 +23,9 @@ class ScanLimitsSuite extends SparkSuite {
   test("what a scan keeps leaves in parts once it outgrows its share, and large values go a few at a time") {
     withLittleOverhead() { spark =>
       val many = agreeing(numbers(spark, 600000).selectExpr("id", "id * 7919 % 150000 as key"))(
-        _.groupBy("key").agg(sum("id").as("n"), expr("first(id) as one")).selectExpr("count(*)", "sum(n * key)", "sum(one)"),
+        _.groupBy("key")
+          .agg(sum("id").as("n"), expr("first(id) as one"))
+          .selectExpr("count(*)", "sum(n * key)", "sum(one)"),
         _.selectExpr("id", "rank() over (partition by key order by id desc) as n").where("n = 1").selectExpr("sum(id)"),
         _.groupBy(expr("id % 3")).agg(expr("hash(collect_list(key))"), expr("median(key)")),
         _.selectExpr("max(sha1(string(id div 2)))")
@@ -31,17 +33,27 @@ class ScanLimitsSuite extends SparkSuite {
       assert(many.take(2).forall(nativeCount(_, "numOutputRows") > 300000))
       assert(many.forall(nativeCount(_, "peakMemory") < 2 * (8 << 20)), many.map(nativeCount(_, "peakMemory")))
 
-      val large = agreeing(numbers(spark, 2).selectExpr("repeat(string(id), 60000) as text", "sequence(1, 4096) as items"))(
-        _.selectExpr("text", "explode(items) as n").groupBy("text", "n").count().selectExpr("count(*)", "max(length(text))"),
-        _.selectExpr("text", "explode(items) as n").selectExpr("sum(hash(concat(text, n)))", "max(md5(repeat(text, n % 3)))")
+      val large =
+        agreeing(numbers(spark, 2).selectExpr("repeat(string(id), 60000) as text", "sequence(1, 4096) as items"))(
+          _.selectExpr("text", "explode(items) as n")
+            .groupBy("text", "n")
+            .count()
+            .selectExpr("count(*)", "max(length(text))"),
+          _.selectExpr("text", "explode(items) as n")
+            .selectExpr("sum(hash(concat(text, n)))", "max(md5(repeat(text, n % 3)))")
+        )
+      assert(
+        large.forall(query =>
+          nativeWork(query).contains("explode aggregate") && nativeCount(query, "peakMemory") < (2 << 20)
+        )
       )
-      assert(large.forall(query => nativeWork(query).contains("explode aggregate") && nativeCount(query, "peakMemory") < (2 << 20)))
     }
   }
 
   test("with off-heap memory, a scan is charged to that") {
     withLittleOverhead("spark.memory.offHeap.enabled" -> "true", "spark.memory.offHeap.size" -> "200m") { spark =>
-      val query = agreeing(numbers(spark, 600000))(_.groupBy(expr("id * 7919 % 150000")).count().selectExpr("max(count)")).head
+      val query =
+        agreeing(numbers(spark, 600000))(_.groupBy(expr("id * 7919 % 150000")).count().selectExpr("max(count)")).head
       assert(nativeCount(query, "numOutputRows") == 300000)
     }
   }
@@ -52,7 +64,9 @@ class ScanLimitsSuite extends SparkSuite {
       def repeated(times: Int, name: String)(change: (Column, Int) => Column)(frame: DataFrame) =
         (1 to times).foldLeft(frame)((soFar, step) => soFar.withColumn(name, change(col(name), step)))
       val clipped = repeated(20, "x")((x, step) => when(x > 40000 - step, 0.0).otherwise(x)) _
-      val relabelled = repeated(10, "u")((u, step) => when(col("id") % 11 === step, u).when(col("id") % 97 === step, "x").otherwise(u)) _
+      val relabelled = repeated(10, "u")((u, step) =>
+        when(col("id") % 11 === step, u).when(col("id") % 97 === step, "x").otherwise(u)
+      ) _
       val anyOf = (0 until 1000).map(n => s"id * 3 = ${n * 7}").mkString(" or ")
       val queries = agreeing(table)(
         clipped(_).agg(sum("x")),

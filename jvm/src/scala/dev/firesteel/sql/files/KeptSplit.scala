@@ -4,9 +4,9 @@ import scala.collection.mutable
 
 import dev.firesteel.conf.Compression
 import dev.firesteel.ffi.{BatchBytes, FiledBatch}
-import dev.firesteel.store.FiresteelCachedBatch
 import dev.firesteel.sql.SqlColumnLayout
 import dev.firesteel.sql.write.CachedBatchWriter
+import dev.firesteel.store.FiresteelCachedBatch
 import dev.firesteel.store.files.{Entry, EntryColumn}
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.types.DataType
@@ -45,7 +45,8 @@ private[files] final class KeptSplit private (val entries: Seq[Entry], places: S
     }
     entries.head.batches.iterator.map(_.rows).zipWithIndex.map { case (rows, number) =>
       val stored = used.map(entry => entry.batches(number) -> entry.firstFlatColumns.last)
-      val parts = if (types.isEmpty) stored else stored :+ (constants.getOrElseUpdate(rows, repeated(rows)) -> firsts.last)
+      val parts =
+        if (types.isEmpty) stored else stored :+ (constants.getOrElseUpdate(rows, repeated(rows)) -> firsts.last)
       val joined = new BatchBytes.Joined(parts.map { case (batch, width) => batch.bytes -> width }, fields)
       new FiresteelCachedBatch(rows, math.max(parts.map(_._1.decodedBytes).sum, rows.toLong), joined)
     }

@@ -4,8 +4,8 @@ import scala.collection.AbstractIterator
 import scala.util.control.NonFatal
 
 import dev.firesteel.conf.Compression
-import dev.firesteel.store.FiresteelCachedBatch
 import dev.firesteel.sql.write.CachedBatchWriter
+import dev.firesteel.store.FiresteelCachedBatch
 import org.apache.spark.TaskContext
 import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.catalyst.InternalRow

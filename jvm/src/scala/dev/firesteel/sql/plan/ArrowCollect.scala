@@ -8,9 +8,9 @@ import scala.collection.mutable
 
 import dev.firesteel.conf.Compression
 import dev.firesteel.ffi.BatchBytes
-import dev.firesteel.store.FiresteelCachedBatch
 import dev.firesteel.sql.program.ScanProgram
 import dev.firesteel.sql.scan.{ArrowShape, CachedBatchReader}
+import dev.firesteel.store.FiresteelCachedBatch
 import dev.firesteel.util.HumanFormat
 import org.apache.arrow.vector.ipc.message.IpcOption
 import org.apache.arrow.vector.ipc.{ArrowStreamWriter, WriteChannel}

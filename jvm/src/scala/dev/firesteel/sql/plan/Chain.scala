@@ -2,10 +2,12 @@ package dev.firesteel.sql.plan
 
 import scala.annotation.tailrec
 
+import dev.firesteel.conf.Settings
 import dev.firesteel.sql.program.{Conjuncts, Effects, Program, ProgramBuilder, Unsupported}
 import org.apache.spark.sql.catalyst.expressions.{Attribute, ExplodeBase, Expression}
 import org.apache.spark.sql.execution._
-import org.apache.spark.sql.execution.aggregate.{BaseAggregateExec, HashAggregateExec, ObjectHashAggregateExec}
+import org.apache.spark.sql.execution.aggregate.{BaseAggregateExec, HashAggregateExec}
+import org.apache.spark.sql.execution.joins.BroadcastHashJoinExec
 import org.apache.spark.sql.internal.SQLConf
 
 /** Operators that each take one row at a time, directly above a cached table. Its methods throw `Unsupported`.
@@ -21,6 +23,20 @@ private[plan] final case class Chain(
 ) {
   def top: SparkPlan = operators.lastOption.getOrElse(leaf)
 
+  def smallSides: Seq[SparkPlan] = operators.collect { case join: BroadcastHashJoinExec => NativeJoins.small(join) }
+
+  /** With each join's small side changed. */
+  def mapSmallSides(change: SparkPlan => SparkPlan): Chain = {
+    val rebuilt = operators.scanLeft(leaf) {
+      case (input, join: BroadcastHashJoinExec) =>
+        join.withNewChildren(
+          join.children.map(child => if (child eq NativeJoins.streamed(join)) input else change(child))
+        )
+      case (input, operator) => operator.withNewChildren(Seq(input))
+    }
+    copy(operators = rebuilt.tail)
+  }
+
   def take(count: Int): Chain = copy(operators = operators.take(count))
 
   /** @param mayFail whether it may compute a column that can fail, which Spark might have done for fewer rows */
@@ -31,32 +47,44 @@ private[plan] final case class Chain(
   }
 
   def topK(top: TopK): Pipeline =
-    pipeline(this.top, operators, Some(top), builder().top(top.keys, top.order, top.limit, top.isDense, this.top.output))
+    pipeline(
+      this.top,
+      operators,
+      Some(top),
+      builder().top(top.keys, top.order, top.limit, top.isDense, this.top.output)
+    )
 
   def aggregate(partial: BaseAggregateExec): Pipeline = {
     val functions = partial.aggregateExpressions
-    requireMovable(partial.groupingExpressions ++ functions.flatMap(part => part.aggregateFunction.children ++ part.filter))
+    requireMovable(
+      partial.groupingExpressions ++ functions.flatMap(part => part.aggregateFunction.children ++ part.filter)
+    )
     val program = builder()
     program.force(top.output)
     val hasKeys = partial.groupingExpressions.nonEmpty
     // Generated code with no keys, and the operators for other buffers than numbers, keep a decimal as an object.
     val checksEachRow = partial.isInstanceOf[HashAggregateExec] && (hasKeys || !Codegen.covers(partial))
-    val sortsAt = if (partial.isInstanceOf[ObjectHashAggregateExec]) Some(math.max(SQLConf.get.objectAggSortBasedFallbackThreshold, 1)) else None
-    pipeline(partial, operators :+ partial, None, program.aggregate(partial.groupingExpressions, functions, checksEachRow, sortsAt))
+    pipeline(
+      partial,
+      operators :+ partial,
+      None,
+      program.aggregate(partial.groupingExpressions, functions, checksEachRow)
+    )
   }
 
   private def pipeline(replaced: SparkPlan, all: Seq[SparkPlan], top: Option[TopK], program: Program) =
-    new Pipeline(replaced, all, top, program, table.stored.map(_.name))
+    new Pipeline(replaced, all, top, program, table.stored.map(_.name), leaf +: smallSides)
 
   private def builder(): ProgramBuilder = {
     val program = new ProgramBuilder(table.stored)
-    if (SQLConf.get.inMemoryPartitionPruning) program.skipBy(firstFilter.toList.flatMap(table.skippable(_, program)).filter(hasItsSubqueries))
+    if (SQLConf.get.inMemoryPartitionPruning)
+      program.skipBy(firstFilter.toList.flatMap(table.skippable(_, program)).filter(hasItsSubqueries))
     var wasGenerated = true
     for (operator <- operators) {
       requireMovable(operator.expressions)
       val isGenerated = Codegen.covers(operator)
       // Whole rows pass between two operators unless the same generated code has both.
-      if (!wasGenerated || !isGenerated) program.force(operator.children.head.output)
+      if (!wasGenerated || !isGenerated) program.force(Chain.inputOf(operator).output)
       add(operator, isGenerated, program)
       wasGenerated = isGenerated
     }
@@ -71,9 +99,12 @@ private[plan] final case class Chain(
   private def add(operator: SparkPlan, isGenerated: Boolean, program: ProgramBuilder): Unit = operator match {
     case FilterExec(condition, _) if isGenerated => program.filter(Conjuncts.inGeneratedOrder(condition))
     // Outside generated code, Spark goes on past a conjunct that is null.
-    case FilterExec(condition, _) => program.filter(if (program.mayFail(condition)) Seq(condition) else Conjuncts.split(condition))
+    case FilterExec(condition, _) =>
+      program.filter(if (program.mayFail(condition)) Seq(condition) else Conjuncts.split(condition))
     case project: ProjectExec => program.project(project.projectList)
     case expand: ExpandExec => program.expand(expand.projections, expand.output)
+    case join: BroadcastHashJoinExec => program.join(NativeJoins.describe(join))
+    case union: UnionExec => program.force(union.output)
     case generate: GenerateExec =>
       generate.generator match {
         case generator: ExplodeBase => program.explode(generator, generate.outer, generate.generatorOutput)
@@ -94,7 +125,25 @@ private[plan] object Chain {
   @tailrec private def descend(plan: SparkPlan, above: List[SparkPlan]): Option[Chain] = plan match {
     case CachedTable(table) =>
       Some(Chain(plan, table, above.toVector, above.headOption.collect { case filter: FilterExec => filter.condition }))
-    case _: FilterExec | _: ProjectExec | _: GenerateExec | _: ExpandExec => descend(plan.children.head, plan :: above)
-    case _ => None
+    case _ => if (isLink(plan)) descend(inputOf(plan), plan :: above) else None
+  }
+
+  def isLink(operator: SparkPlan): Boolean = operator match {
+    case _: FilterExec | _: ProjectExec | _: GenerateExec | _: ExpandExec => true
+    case union: UnionExec => union.children.size == 1
+    case join: BroadcastHashJoinExec =>
+      !join.isNullAwareAntiJoin && Settings.NativeJoins.in(SQLConf.get.getConfString(_, null))
+    case _ => false
+  }
+
+  /** The child that an operator of a chain takes its rows from. */
+  def inputOf(operator: SparkPlan): SparkPlan = operator match {
+    case join: BroadcastHashJoinExec => NativeJoins.streamed(join)
+    case _ => operator.children.head
+  }
+
+  def withInput(operator: SparkPlan, input: SparkPlan): SparkPlan = {
+    val old = inputOf(operator)
+    operator.withNewChildren(operator.children.map(child => if (child eq old) input else child))
   }
 }

@@ -19,7 +19,10 @@ private[plan] object Codegen {
   }
 
   def areTooMany(columns: Seq[Attribute]): Boolean =
-    WholeStageCodegenExec.isTooManyFields(SQLConf.get, StructType(columns.map(column => StructField("", column.dataType)).toArray))
+    WholeStageCodegenExec.isTooManyFields(
+      SQLConf.get,
+      StructType(columns.map(column => StructField("", column.dataType)).toArray)
+    )
 
   private def isOn = SQLConf.get.wholeStageEnabled &&
     !SQLConf.get.getConfString(SQLConf.CODEGEN_FACTORY_MODE.key).equalsIgnoreCase("NO_CODEGEN")

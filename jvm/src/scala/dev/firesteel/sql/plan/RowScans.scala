@@ -6,6 +6,7 @@ import org.apache.spark.sql.catalyst.expressions.{And, Attribute, ExplodeBase, E
 import org.apache.spark.sql.execution._
 import org.apache.spark.sql.execution.aggregate.BaseAggregateExec
 import org.apache.spark.sql.execution.exchange.Exchange
+import org.apache.spark.sql.execution.joins.BroadcastHashJoinExec
 import org.apache.spark.sql.internal.SQLConf
 
 /** Plans a chain whose rows go on to Spark. The scan takes its first operators, and Spark keeps the rest.
@@ -16,14 +17,17 @@ import org.apache.spark.sql.internal.SQLConf
   * @param above the ancestors of the chain, the nearest first
   */
 private[plan] final class RowScans(chain: Chain, above: List[SparkPlan], declined: (SparkPlan, String) => Unit) {
+  private final val MostAttempts = 8
   private val isForArrow = above.headOption.exists(_.isInstanceOf[ArrowBatchesExec])
 
   /** With every operator that gains from it. */
   def longest: SparkPlan = {
     val movable = chain.operators.takeWhile(isMovable)
-    val ends = Seq(movable.lastIndexWhere(isWorthEnding), movable.lastIndexWhere(_.isInstanceOf[FilterExec]))
-    val counts = (ends.map(_ + 1) :+ movable.takeWhile(_.isInstanceOf[FilterExec]).size).distinct.filter(_ > 0)
-    val attempts = counts.iterator.map(count => Unsupported.attempt(scan(chain.take(count), chain.operators.drop(count))))
+    val ends = movable.indices.filter(index => isWorthEnding(movable(index))).map(_ + 1).reverse
+    // Trying each end would make planning quadratic.
+    val counts = (ends.take(MostAttempts) ++ ends.lastOption).distinct
+    val attempts =
+      counts.iterator.map(count => Unsupported.attempt(scan(chain.take(count), chain.operators.drop(count))))
     attempts.collectFirst { case Right(plan) => plan }.orElse(withPartOfFilter).getOrElse(decoding)
   }
 
@@ -41,7 +45,7 @@ private[plan] final class RowScans(chain: Chain, above: List[SparkPlan], decline
   private def isMovableValue(value: Expression) = Effects.mayMove(value) && Effects.isPure(value)
 
   private def isWorthEnding(operator: SparkPlan) = operator match {
-    case _: FilterExec => true
+    case _: FilterExec | _: BroadcastHashJoinExec => true
     case _: ProjectExec if isForArrow => onlySelects(operator)
     case project: ProjectExec =>
       val computed = project.projectList.filterNot(Pipeline.isSelected)
@@ -76,16 +80,17 @@ private[plan] final class RowScans(chain: Chain, above: List[SparkPlan], decline
   private def scan(taken: Chain, rest: Seq[SparkPlan]): SparkPlan = {
     val ancestors = rest.toList ++ above
     val output = ancestors.headOption match {
-      case Some(project: ProjectExec) if taken.operators.nonEmpty => taken.top.output.filter(project.references.contains)
+      case Some(project: ProjectExec) if taken.operators.nonEmpty =>
+        taken.top.output.filter(project.references.contains)
       case _ => taken.top.output
     }
     val pipeline = taken.rows(output, mayFail = Consumers.computeEveryColumn(ancestors))
-    def native(isColumnar: Boolean) = NativeScanExec(pipeline, pipeline.subqueries, isColumnar, taken.leaf)
+    def native(isColumnar: Boolean) = NativeScanExec(pipeline, pipeline.subqueries, isColumnar, pipeline.inputs)
     val source =
       if (pipeline.program.isColumnar && suitsVectors(output, ancestors)) ColumnarToRowExec(native(isColumnar = true))
       else if (taken.operators.nonEmpty || isForArrow && rest.isEmpty) native(isColumnar = false)
       else taken.leaf
-    rest.foldLeft(source)((child, operator) => operator.withNewChildren(Seq(child)))
+    rest.foldLeft(source)((child, operator) => Chain.withInput(operator, child))
   }
 
   private def suitsVectors(columns: Seq[Attribute], ancestors: List[SparkPlan]) =
@@ -110,7 +115,8 @@ private[plan] object Consumers {
   /** Otherwise generated code may put a column off until it has dropped some rows. */
   def computeEveryColumn(above: List[SparkPlan]): Boolean = above match {
     case Nil | (_: SortExec | _: BaseAggregateExec) :: _ => true
-    case (project: ProjectExec) :: rest if project.projectList.forall(_.isInstanceOf[Attribute]) => computeEveryColumn(rest)
+    case (project: ProjectExec) :: rest if project.projectList.forall(_.isInstanceOf[Attribute]) =>
+      computeEveryColumn(rest)
     case nearest :: _ => !Codegen.covers(nearest)
   }
 }

@@ -5,7 +5,7 @@ import scala.collection.mutable
 import dev.firesteel.sql.program.NativeTypes._
 import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.catalyst.expressions.aggregate.{AggregateExpression, HyperLogLogPlusPlus}
-import org.apache.spark.sql.types.{ArrayType, DataType, IntegerType, LongType}
+import org.apache.spark.sql.types.{ArrayType, DataType, LongType}
 
 /** The keys and functions of a program's aggregate, and how Spark's rows are made from its results. */
 private[program] final class AggregateOutput(
@@ -49,14 +49,20 @@ private[program] final class AggregateOutput(
   /** Keys are grouped by their bytes. Where Spark's keys are equal in more cases, its final half merges those groups. */
   private def addKey(key: Expression): Expression = key match {
     case struct: CreateNamedStruct if struct.valExprs.nonEmpty =>
-      CreateNamedStruct(struct.nameExprs.zip(struct.valExprs).flatMap { case (name, value) => Seq(name, addKey(value)) })
+      CreateNamedStruct(
+        struct.nameExprs.zip(struct.valExprs).flatMap { case (name, value) => Seq(name, addKey(value)) }
+      )
     case _ =>
       if (!equalsByBytes(key.dataType)) throw new Unsupported("a key with a collation")
       keyNodes += Arguments.as(scope.nodesOf(Seq(key)).head, kindOf(key.dataType))
       addColumn(key.dataType)
   }
 
-  private def addFunction(aggregate: AggregateExpression, accumulation: Accumulation, args: Seq[Node]): Seq[Expression] = {
+  private def addFunction(
+      aggregate: AggregateExpression,
+      accumulation: Accumulation,
+      args: Seq[Node]
+  ): Seq[Expression] = {
     val function = aggregate.aggregateFunction
     val inputs = if (function.isInstanceOf[HyperLogLogPlusPlus]) args.map(hashed) else args
     val call = Map[String, Any]("function" -> accumulation.function, "args" -> inputs.map(steps.add))
@@ -67,12 +73,14 @@ private[program] final class AggregateOutput(
     }
     accumulation.filledBy match {
       case None =>
-        accumulation.parts.zip(function.aggBufferAttributes).map { case (part, field) => addPart(part, field.dataType) }.toVector
+        accumulation.parts
+          .zip(function.aggBufferAttributes)
+          .map { case (part, field) => addPart(part, field.dataType) }
+          .toVector
       case Some(filler) =>
         val parts = accumulation.parts.toVector.map {
           case "Items" => addPart("Items", function.children.head.dataType, isArray = true)
-          case "Counts" => addPart("Counts", LongType, isArray = true)
-          case count => addPart(count, IntegerType)
+          case counts => addPart(counts, LongType, isArray = true)
         }
         Seq(FilledBuffer(new Filler(filler), parts))
     }

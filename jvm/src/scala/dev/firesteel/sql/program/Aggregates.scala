@@ -70,14 +70,18 @@ private[firesteel] object Aggregates {
     Accumulation("Count", Seq(f.has(f.function.children.filter(_.nullable))), Seq("Count"))
   }
 
-  row[Sum]("`sum`, `avg`")(f => summing(f, if (f.bufferTypes.size == 1) Seq("Value") else Seq("ValueOrZero", "IsEmpty")))
+  row[Sum]("`sum`, `avg`")(f =>
+    summing(f, if (f.bufferTypes.size == 1) Seq("Value") else Seq("ValueOrZero", "IsEmpty"))
+  )
   row[Average]()(summing(_, Seq("ValueOrZero", "Count")))
 
   row[Min]("`min`, `max`, `every`, `some`")(extreme(greatest = false))
   row[Max]()(extreme(greatest = true))
   row[MinBy]("`min_by`, `max_by`")(extremeBy(greatest = false))
   row[MaxBy]()(extremeBy(greatest = true))
-  row[First]("`first`, `last`, `any_value`")(f => end("First", f, f.function.ignoreNulls).copy(lazyArgument = Some(f.argument)))
+  row[First]("`first`, `last`, `any_value`")(f =>
+    end("First", f, f.function.ignoreNulls).copy(lazyArgument = Some(f.argument))
+  )
   row[Last]()(f => end("Last", f, f.function.ignoreNulls))
 
   row[BitAndAgg]("`bit_and`, `bit_or`, `bit_xor`")(bits("And"))
@@ -130,7 +134,8 @@ private[firesteel] object Aggregates {
       Accumulation("FloatSum", Seq(f.filtered(if (isFloat(from)) f.argument else Cast(f.argument, DoubleType))), parts)
     } else {
       f.require(scaleOf(from) == scaleOf(total) && (scaleOf(from).nonEmpty || total.isInstanceOf[DayTimeIntervalType]))
-      val overflow = if (!total.isInstanceOf[DecimalType]) overflowOf(f) else if (f.checksEachRow) "NullAtOnce" else "NullAtEnd"
+      val overflow =
+        if (!total.isInstanceOf[DecimalType]) overflowOf(f) else if (f.checksEachRow) "NullAtOnce" else "NullAtEnd"
       val options = Map[String, Any]("limit" -> rangeOf(total).get._2, "overflow" -> overflow)
       Accumulation(Map("Sum" -> options), Seq(f.filtered(f.argument)), parts)
     }
@@ -161,11 +166,20 @@ private[firesteel] object Aggregates {
     val ordering = f.function.children(1)
     f.require(isComparable(ordering.dataType))
     val function = Map("ExtremeBy" -> Map("greatest" -> greatest))
-    Accumulation(function, Seq(f.argument, f.filtered(ordering)), Seq("Value", "Ordering"), lazyArgument = Some(f.argument))
+    Accumulation(
+      function,
+      Seq(f.argument, f.filtered(ordering)),
+      Seq("Value", "Ordering"),
+      lazyArgument = Some(f.argument)
+    )
   }
 
   private def end(name: String, f: AnySite, ignoresNulls: Boolean) =
-    Accumulation(name, Seq(f.filtered(f.argument), f.has(if (ignoresNulls) Seq(f.argument) else Nil)), Seq("Value", "IsSet"))
+    Accumulation(
+      name,
+      Seq(f.filtered(f.argument), f.has(if (ignoresNulls) Seq(f.argument) else Nil)),
+      Seq("Value", "IsSet")
+    )
 
   private def bits(operator: String)(f: AnySite) =
     Accumulation(Map("Bits" -> operator), Seq(f.filtered(f.argument)), Seq("Value"))
@@ -183,11 +197,11 @@ private[firesteel] object Aggregates {
   private def collecting(name: String)(f: AggregateSite[TypedImperativeAggregate[_]]) = {
     // Newer releases can keep nulls.
     f.require(equalsByBytes(f.argument.dataType) && !f.function.dataType.asInstanceOf[ArrayType].containsNull)
-    Accumulation(name, Seq(f.filtered(f.argument)), Seq("Items", "Count"), Some(f.function))
+    Accumulation(name, Seq(f.filtered(f.argument)), Seq("Items"), Some(f.function))
   }
 
   private def counting(f: AggregateSite[TypedImperativeAggregate[_]]) = {
     f.require(isComparable(f.argument.dataType))
-    Accumulation("Set", Seq(f.filtered(f.argument)), Seq("Items", "Count", "Counts"), Some(f.function))
+    Accumulation("Set", Seq(f.filtered(f.argument)), Seq("Items", "Counts"), Some(f.function))
   }
 }

@@ -35,7 +35,11 @@ private[program] object CastFunctions extends FunctionGroup("Casts") {
         callWith("parse_float", "Doubles", Seq(f.text(0)), Map("bad_gives_null" -> isLenient), risks = risks)
       }
     case (StringType, to) if scaleOf(to).exists(_ <= 12) =>
-      f => fit(callWith("parse_exact", "Longs", Seq(f.text(0)), Map("scale" -> scaleOf(to).get), tenTo(18), Risks.Failure), to)
+      f =>
+        fit(
+          callWith("parse_exact", "Longs", Seq(f.text(0)), Map("scale" -> scaleOf(to).get), tenTo(18), Risks.Failure),
+          to
+        )
     case (StringType, DateType) =>
       f => callWith("parse_date", "Ints", Seq(f.text(0)), bound = 3000000, risks = Risks.Failure)
   }

@@ -18,7 +18,9 @@ private[firesteel] object Conjuncts extends PredicateHelper {
     val required = AttributeSet(nullTests)
     val tested = mutable.Set.empty[ExprId]
     val interleaved = others.flatMap { conjunct =>
-      conjunct.references.toSeq.filter(column => required.contains(column) && tested.add(column.exprId)).map(IsNotNull) :+ conjunct
+      conjunct.references.toSeq
+        .filter(column => required.contains(column) && tested.add(column.exprId))
+        .map(IsNotNull) :+ conjunct
     }
     interleaved ++ nullTests.filter {
       case IsNotNull(column: Attribute) => tested.add(column.exprId)

@@ -77,7 +77,8 @@ private[program] object DateFunctions extends FunctionGroup("Dates and times") {
   private def sinceMonday(days: Node) = modulo(add(days, exact(3)), 7)
 
   private def seconds(f: Site[Expression]) =
-    if (f.typeOf(0) == TimestampType && f.string(1).nonEmpty) divideBy(f(0), MicrosPerSecond, "TowardZero") else f.decline
+    if (f.typeOf(0) == TimestampType && f.string(1).nonEmpty) divideBy(f(0), MicrosPerSecond, "TowardZero")
+    else f.decline
 
   private def startOf(unit: String, days: Node): Option[Node] = unit match {
     case "WEEK" => Some(subtract(days, sinceMonday(days)))

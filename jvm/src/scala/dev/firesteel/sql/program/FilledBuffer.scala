@@ -9,19 +9,21 @@ import org.apache.spark.sql.types.{BinaryType, DataType}
 
 /** The serialized buffer of an aggregate function, made by the function itself from what `lists.rs` has gathered.
   *
-  * @param children a group's items; how many of them Spark would have had before it began to sort; and, for a function
-  *   that counts values, the count of each
+  * @param children a group's items and, for a function that counts values, the count of each
   */
-private[program] final case class FilledBuffer(filler: Filler, children: Seq[Expression]) extends Expression with CodegenFallback {
+private[program] final case class FilledBuffer(filler: Filler, children: Seq[Expression])
+    extends Expression
+    with CodegenFallback {
   override def dataType: DataType = BinaryType
   override def nullable: Boolean = false
 
   override def eval(group: InternalRow): Any = {
-    val (items, unsorted) = (children.head.eval(group).asInstanceOf[ArrayData], children(1).eval(group).asInstanceOf[Int])
-    filler.buffer(items, unsorted, children.lift(2).map(_.eval(group).asInstanceOf[ArrayData]))
+    val arrays = children.map(_.eval(group).asInstanceOf[ArrayData])
+    filler.buffer(arrays.head, arrays.lift(1))
   }
 
-  override protected def withNewChildrenInternal(newChildren: IndexedSeq[Expression]): Expression = copy(children = newChildren)
+  override protected def withNewChildrenInternal(newChildren: IndexedSeq[Expression]): Expression =
+    copy(children = newChildren)
 }
 
 private[program] final class Filler(unbound: TypedImperativeAggregate[_]) extends Serializable {
@@ -33,14 +35,8 @@ private[program] final class Filler(unbound: TypedImperativeAggregate[_]) extend
 
   @transient private lazy val read = InternalRow.getAccessor(itemType, false)
 
-  def buffer(items: ArrayData, unsorted: Int, counts: Option[ArrayData]): Array[Byte] = {
-    val later = filled(items, counts, unsorted until items.numElements())
-    if (unsorted == 0) function.serialize(later)
-    else {
-      val earlier = function.deserialize(function.serialize(filled(items, counts, 0 until unsorted)))
-      function.serialize(function.merge(later, earlier))
-    }
-  }
+  def buffer(items: ArrayData, counts: Option[ArrayData]): Array[Byte] =
+    function.serialize(filled(items, counts, 0 until items.numElements()))
 
   private def filled(items: ArrayData, counts: Option[ArrayData], places: Range): AnyRef = (function: AnyRef) match {
     case counting: TypedAggregateWithHashMapAsBuffer =>

@@ -11,7 +11,8 @@ import org.apache.spark.unsafe.types.UTF8String
 
 /** The table of scalar functions that have a kernel. Spark is asked for any other, and for one whose row declines it. */
 private[firesteel] object Functions {
-  private val Groups = Seq(LogicFunctions, NumberFunctions, CastFunctions, DateFunctions, TextFunctions, RegexFunctions, NestedFunctions)
+  private val Groups =
+    Seq(LogicFunctions, NumberFunctions, CastFunctions, DateFunctions, TextFunctions, RegexFunctions, NestedFunctions)
 
   private val byClass = Groups.flatMap(_.rows).groupBy[Class[_]](_.of)
 

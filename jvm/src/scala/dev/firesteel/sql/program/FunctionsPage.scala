@@ -18,7 +18,9 @@ private[firesteel] object FunctionsPage {
     (Seq("| Kind | Functions |", "|---|---|") ++ groups).foreach(println)
     println("\n## Aggregates\n\nEach may have `DISTINCT` or `FILTER`.\n")
     Aggregates.listed.foreach(row => println(s"- $row"))
-    println("\nFor the last two, Rust gathers each group's values, or each distinct one with its count, and Spark finishes.")
+    println(
+      "\nFor the last two, Rust gathers each group's values, or each distinct one with its count, and Spark finishes."
+    )
     println("`collect_set` and `mode` of floats stay in Spark.")
   }
 }

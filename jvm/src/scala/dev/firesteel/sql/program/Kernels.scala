@@ -92,7 +92,8 @@ private[program] object Kernels {
   def divideBy(value: Node, divisor: BigInt, rounding: String = "Floor"): Node =
     if (divisor == 1) value else divide(value, exact(divisor), rounding, zeroGivesNull = true)
   def multiplyBy(value: Node, factor: BigInt): Node = if (factor == 1) value else multiply(value, exact(factor))
-  def modulo(value: Node, divisor: BigInt): Node = remainder(value, exact(divisor), isFloored = true, zeroGivesNull = true)
+  def modulo(value: Node, divisor: BigInt): Node =
+    remainder(value, exact(divisor), isFloored = true, zeroGivesNull = true)
   def floorTo(value: Node, unit: BigInt): Node = multiplyBy(divideBy(value, unit), unit)
 
   def within(value: Node, least: BigInt, most: BigInt): Node =

@@ -110,7 +110,7 @@ private[program] object LogicFunctions extends FunctionGroup("Tests and choices"
     var undecided = f.translator
     val translated = cases.toVector.map { case (condition, value) =>
       val holds = undecided(condition)
-      val result = (if (testsValue) undecided else undecided.where(holds))(value)
+      val result = (if (testsValue) undecided else undecided.where(holds)) (value)
       undecided = undecided.where(not(isTrue(holds)))
       holds -> result
     }

@@ -45,9 +45,14 @@ private[program] object Operation {
   final case class Call(name: String, args: Seq[Node], options: Map[String, Any]) extends Operation(args)
   final case class Ask(question: Question, args: Seq[Node], rows: Asked) extends Operation(rows.operands ++ args)
 
-  /** One of the results of a question that has several. */
+  /** One of the results of a step that has several. */
   final case class Answer(to: Node, index: Int) extends Operation(Seq(to))
   final case class Repeat(count: Node, isOuter: Boolean) extends Operation(Seq(count))
+  final case class MetBefore(number: Node, condition: Node) extends Operation(Seq(number, condition))
+  final case class Probe(table: Int, keys: Seq[Node]) extends Operation(keys)
+
+  /** @param column its ordinal among the columns of the join's small side */
+  final case class Fetch(table: Int, column: Int, row: Node) extends Operation(Seq(row))
 }
 
 /** The rows that Spark is asked about. */

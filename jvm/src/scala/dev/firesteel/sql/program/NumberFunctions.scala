@@ -67,7 +67,8 @@ private[program] object NumberFunctions extends FunctionGroup("Numbers") {
   row[Murmur3Hash]("`hash`, `xxhash64`")(f => hash("murmur3", f.expression.seed.toLong, f))
   row[XxHash64]()(f => hash("xxhash64", f.expression.seed, f))
 
-  def truncate(value: Node): Node = callWith("truncate", "Longs", Seq(value), bound = BigInt(1) << 62, risks = Risks.Failure)
+  def truncate(value: Node): Node =
+    callWith("truncate", "Longs", Seq(value), bound = BigInt(1) << 62, risks = Risks.Failure)
 
   /** The digits of a double that is rounded to so many places. */
   def digitsOf(value: Node, scale: Int, rounding: String, risks: Risks): Node = {

@@ -17,6 +17,7 @@ import org.apache.spark.sql.types.DataType
   * @param columns the types of the rows that Rust gives
   * @param finish makes Spark's rows from those, if they are not yet the same
   * @param isColumnar whether Spark can read its result as vectors
+  * @param lookups what it needs of each join's small side
   */
 private[firesteel] final class Program private[program] (
     table: Seq[DataType],
@@ -27,11 +28,13 @@ private[firesteel] final class Program private[program] (
     output: Any,
     columns: Seq[DataType],
     finish: Option[Seq[Expression]],
-    val isColumnar: Boolean
+    val isColumnar: Boolean,
+    val lookups: Seq[LookupColumns]
 ) {
 
   /** Spark works out the types of decimals again whenever it copies an expression, so this must stay as it is now. */
-  private val decimalRules = SQLConf.DECIMAL_OPERATIONS_ALLOW_PREC_LOSS.key -> SQLConf.get.decimalOperationsAllowPrecisionLoss.toString
+  private val decimalRules =
+    SQLConf.DECIMAL_OPERATIONS_ALLOW_PREC_LOSS.key -> SQLConf.get.decimalOperationsAllowPrecisionLoss.toString
 
   def skips: Boolean = skip.nonEmpty
 
@@ -60,14 +63,31 @@ private[firesteel] final class Program private[program] (
     val json = Program.Json.writeValueAsBytes(Program.plain(tree, results, questions))
     val statistics = if (table.isEmpty) Nil else Seq(starts.last, starts.last + 1)
     val flatColumns = fields.flatMap(ordinal => starts(ordinal) until starts(ordinal + 1)) ++ statistics
-    val needsSpark = questions.nonEmpty || finish.nonEmpty
+    val needsSpark = questions.nonEmpty || finish.nonEmpty || lookups.nonEmpty
     val settings = if (needsSpark) conf.getAllConfs + decimalRules else Map.empty[String, String]
     new ScanProgram(json, flatColumns.toArray, columns, finish, questions.keys.toVector, results, settings)
   }
 }
 
+/** Expressions on a row of a join's small side: its keys, and then the columns that the scan fetches. */
+private[firesteel] final class LookupColumns private[program] (val fields: Seq[Expression], keys: Int)
+    extends Serializable {
+
+  /** For `lookup.rs`. */
+  val kinds: Array[Byte] = {
+    val all = fields.map(field => NativeTypes.kindOf(field.dataType)).toArray
+    Program.Json.writeValueAsBytes(Array(all.take(keys), all.drop(keys)))
+  }
+
+  /** The most that a table of such rows can take while it is built. */
+  def mostBytes(rows: Long, rowBytes: Long): Long = {
+    val texts = fields.count(field => NativeTypes.kindOf(field.dataType) == "Text")
+    rows * (72 + 24 * fields.size + 32 * texts) + (if (texts > 0) 2 * rowBytes else 0)
+  }
+}
+
 private object Program {
-  private val Json = new ObjectMapper
+  private[program] val Json = new ObjectMapper
 
   private def describe(layout: SqlColumnLayout, first: Int): Map[String, Any] = {
     val firsts = layout.children.scanLeft(first + layout.newColumns().size)(_ + _.width)
@@ -77,7 +97,7 @@ private object Program {
 
   private def describe(step: Step): Map[String, Any] = step.name match {
     case "Filter" => Map("Filter" -> step.fields("condition"))
-    case "Ask" => Map("Ask" -> (step.fields + ("to" -> step.results)))
+    case "Ask" | "Probe" => Map(step.name -> (step.fields + ("to" -> step.results)))
     case name => Map(name -> (step.fields + ("to" -> step.results.head)))
   }
 

@@ -16,6 +16,7 @@ private[firesteel] final class ProgramBuilder(table: Seq[Attribute]) {
   private val scope = new Scope(table, steps)
   private var skip: Option[Any] = None
   private var repeats = false
+  private var joins = Vector.empty[BroadcastJoin]
 
   /** Whether Spark could raise an error or call a user's code for it, if it were computed now. */
   def mayFail(expression: Expression): Boolean =
@@ -39,7 +40,9 @@ private[firesteel] final class ProgramBuilder(table: Seq[Attribute]) {
     val counts = uses.groupBy(_.exprId)
     force(uses.filter(column => counts(column.exprId).size > 1).distinct)
     val aliases = columns.collect { case alias: Alias => alias }
-    aliases.zip(aliases.map(scope.resolve).toVector).foreach { case (alias, value) => scope.define(alias.toAttribute, value) }
+    aliases.zip(aliases.map(scope.resolve).toVector).foreach { case (alias, value) =>
+      scope.define(alias.toAttribute, value)
+    }
     // Spark computes a call that two columns share ahead of both, and only once.
     val calling = aliases.map(_.toAttribute).filterNot(column => Effects.isPure(scope.resolve(column)))
     val calls = calling.flatMap(scope.resolve(_).collect { case call: ScalaUDF => call.canonicalized }.distinct)
@@ -54,7 +57,8 @@ private[firesteel] final class ProgramBuilder(table: Seq[Attribute]) {
         val position = repeat(stored.length, isOuter)
         (position, items.zipWithIndex.map { case (item, side) => stored.at(position, side).value(item.dataType) })
       case (None, MapType(key, value, _)) =>
-        val (entries, entry) = (scope.nodesOf(Seq(MapEntries(collection))).head, new StructType().add("key", key).add("value", value))
+        val (entries, entry) =
+          (scope.nodesOf(Seq(MapEntries(collection))).head, new StructType().add("key", key).add("value", value))
         val position = repeat(NestedFunctions.length(entries), isOuter)
         (position, Seq(0, 1).map(NestedFunctions.field(NestedFunctions.item(entries, position, entry), entry, _)))
       case _ =>
@@ -69,12 +73,19 @@ private[firesteel] final class ProgramBuilder(table: Seq[Attribute]) {
   /** Gives each row once for each projection, as grouping sets and several distinct counts need. */
   def expand(projections: Seq[Seq[Expression]], output: Seq[Attribute]): Unit = {
     force(AttributeSet(projections.flatten).toSeq)
-    val rows = projections.map(row => scope.forceAll(row.map(scope.resolve), row.map(value => () => value.toString))).toVector
+    val rows =
+      projections.map(row => scope.forceAll(row.map(scope.resolve), row.map(value => () => value.toString))).toVector
     // It is cheaper to compute a value before its row is repeated.
     rows.flatten.flatMap(_.collect { case Computed(node, _) => node }).foreach(steps.add)
     val position = Computed(repeat(exact(rows.size), isOuter = false), IntegerType)("projection")
     val chosen = rows.transpose.map(Choices.among(_, position))
     output.zip(chosen).foreach { case (column, value) => scope.define(column, value) }
+  }
+
+  def join(join: BroadcastJoin): Unit = {
+    force(AttributeSet(join.keys ++ join.condition).toSeq.filterNot(AttributeSet(join.columns).contains))
+    new JoinSteps(join, joins.size, scope, steps, repeat).add()
+    joins :+= join
   }
 
   def rows(output: Seq[Attribute]): Program = {
@@ -90,7 +101,13 @@ private[firesteel] final class ProgramBuilder(table: Seq[Attribute]) {
   }
 
   /** Passes on only the rows that can be among the first `limit` of their group, judged by the first sort key. */
-  def top(keys: Seq[Expression], order: Seq[SortOrder], limit: Int, isDense: Boolean, output: Seq[Attribute]): Program = {
+  def top(
+      keys: Seq[Expression],
+      order: Seq[SortOrder],
+      limit: Int,
+      isDense: Boolean,
+      output: Seq[Attribute]
+  ): Program = {
     val columns = nodesOf(output)
     // Spark computes a sort key only when it compares two rows.
     if ((keys ++ order.map(_.child)).exists(mayFail) || !isComparable(order.head.dataType))
@@ -110,16 +127,14 @@ private[firesteel] final class ProgramBuilder(table: Seq[Attribute]) {
   /** The partial half of an aggregate, with Spark's own buffers as its result.
     *
     * @param checksEachRow see [[AggregateSite]]
-    * @param sortsAt the count of groups at which Spark's operator would begin to sort
     */
   def aggregate(
       keys: Seq[Expression],
       functions: Seq[AggregateExpression],
-      checksEachRow: Boolean,
-      sortsAt: Option[Int]
+      checksEachRow: Boolean
   ): Program = {
     val aggregate = new AggregateOutput(scope, steps, keys, functions, checksEachRow)
-    program(Map("Aggregate" -> (aggregate.fields + ("sorts_at" -> sortsAt))), aggregate.columns, aggregate.finish, isColumnar = false)
+    program(Map("Aggregate" -> aggregate.fields), aggregate.columns, aggregate.finish, isColumnar = false)
   }
 
   private def repeat(count: Node, isOuter: Boolean): Node = {
@@ -144,7 +159,22 @@ private[firesteel] final class ProgramBuilder(table: Seq[Attribute]) {
   private def program(output: Any, columns: Seq[DataType], finish: Option[Seq[Expression]], isColumnar: Boolean) = {
     steps.finish()
     val types = table.map(_.dataType).toVector
-    new Program(types, steps.fields.keys.toVector, skip, steps.kinds.toVector, steps.steps.toVector, output, columns, finish, isColumnar)
+    val lookups = joins.zipWithIndex.map { case (join, table) =>
+      val fetched = steps.fetched.get(table).toList.flatMap(_.keys).map(join.columns)
+      new LookupColumns(BindReferences.bindReferences(join.smallKeys ++ fetched, join.columns).toVector, join.keys.size)
+    }
+    new Program(
+      types,
+      steps.fields.keys.toVector,
+      skip,
+      steps.kinds.toVector,
+      steps.steps.toVector,
+      output,
+      columns,
+      finish,
+      isColumnar && joins.isEmpty,
+      lookups
+    )
   }
 }
 
@@ -155,12 +185,16 @@ private object Choices {
     case first: CreateNamedStruct if values.forall(_.isInstanceOf[CreateNamedStruct]) =>
       first.withNewChildren(values.map(_.children).transpose.map(among(_, place)))
     case first if values.forall(_.isInstanceOf[Literal]) && rangeOf(first.dataType).nonEmpty =>
-      val all = Literal(new org.apache.spark.sql.catalyst.util.GenericArrayData(values.map(_.eval()).toArray), ArrayType(first.dataType))
+      val all = Literal(
+        new org.apache.spark.sql.catalyst.util.GenericArrayData(values.map(_.eval()).toArray),
+        ArrayType(first.dataType)
+      )
       val node = NestedFunctions.item(new Translator().apply(all), place.asInstanceOf[Computed].node, first.dataType)
       Computed(node, first.dataType)(all.toString)
     case _ =>
       val (nulls, others) = values.distinct.partition { case Literal(value, _) => value == null; case _ => false }
-      val branches = (others ++ nulls).map(value => InSet(place, values.indices.filter(values(_) == value).toSet[Any]) -> value)
+      val branches =
+        (others ++ nulls).map(value => InSet(place, values.indices.filter(values(_) == value).toSet[Any]) -> value)
       CaseWhen(branches.init, branches.last._2)
   }
 }

@@ -27,7 +27,8 @@ private[firesteel] final case class Question(
 
 /** What is known about an expression that has no kernel. */
 private[firesteel] object Effects {
-  private val Catalyst = Seq("org.apache.spark.sql.catalyst.", "org.apache.spark.unsafe.", "org.apache.spark.sql.types.")
+  private val Catalyst =
+    Seq("org.apache.spark.sql.catalyst.", "org.apache.spark.unsafe.", "org.apache.spark.sql.types.")
 
   /** Whether the scan may compute it at all. What depends on the task or on earlier rows stays in Spark's operator. */
   def mayMove(expression: Expression): Boolean = expression.deterministic && !expression.exists {

@@ -21,8 +21,9 @@ private[program] object RegexFunctions extends FunctionGroup("Regular expression
   /** A group of one digit, or else text. */
   private val Replacement = """\$(\d)(?!\d)|[^$\\]+""".r
 
-  row[RLike]("`rlike`, `regexp_extract` and `regexp_replace` with a literal pattern of ASCII that repeats no group") { f =>
-    ofText("regex_matches", f, "pattern" -> patternOf(f).pattern)
+  row[RLike]("`rlike`, `regexp_extract` and `regexp_replace` with a literal pattern of ASCII that repeats no group") {
+    f =>
+      ofText("regex_matches", f, "pattern" -> patternOf(f).pattern)
   }
 
   row[RegExpExtract]() { f =>
@@ -44,7 +45,8 @@ private[program] object RegexFunctions extends FunctionGroup("Regular expression
 
   /** The text that a pattern stands for, if it is nothing more. */
   def literally(pattern: String): Option[String] =
-    if (pattern.matches("""(?:[^\\\[\](){}*+?|^$.\x{fffd}]|\\\p{Punct})++""")) Some(pattern.replaceAll("""\\(.)""", "$1"))
+    if (pattern.matches("""(?:[^\\\[\](){}*+?|^$.\x{fffd}]|\\\p{Punct})++"""))
+      Some(pattern.replaceAll("""\\(.)""", "$1"))
     else None
 
   private def patternOf(f: Site[Expression]): Pattern = {

@@ -42,10 +42,13 @@ private[program] final class Scope(table: Seq[Attribute], steps: Steps) {
     def computed(value: Expression, name: () => String) =
       Computed(if (Effects.isPure(value)) settle(value) else answers(value), value.dataType)(name())
     values.toVector.zip(names).map {
-      case (value, _) if value.isInstanceOf[Computed] || value.isInstanceOf[Literal] || Stored.of(value).nonEmpty => value
+      case (value, _) if value.isInstanceOf[Computed] || value.isInstanceOf[Literal] || Stored.of(value).nonEmpty =>
+        value
       // Its fields stay apart, so that grouping by a `window` hashes two numbers.
       case (struct: CreateNamedStruct, _) if Effects.isPure(struct) =>
-        struct.withNewChildren(struct.children.map(part => if (part.isInstanceOf[Literal]) part else computed(part, () => part.toString)))
+        struct.withNewChildren(
+          struct.children.map(part => if (part.isInstanceOf[Literal]) part else computed(part, () => part.toString))
+        )
       case (value, name) => computed(value, name)
     }
   }
@@ -76,7 +79,9 @@ private[program] final class Scope(table: Seq[Attribute], steps: Steps) {
     else {
       val arguments = new Arguments
       val bound = Seq(arguments.bindLeaves(value))
-      val question = Question(bound, arguments.size, isPure = true, isSpeculative = false, sharesWork = false)(() => Seq(value.toString))
+      val question = Question(bound, arguments.size, isPure = true, isSpeculative = false, sharesWork = false)(() =>
+        Seq(value.toString)
+      )
       val operation = Operation.Ask(question, arguments.nodes, Asked.UnusualIn(node))
       val settled = new Node(operation, kindOf(value.dataType), boundOf(value.dataType), Risks.None)
       if (node.risks.mayFail) now(settled) else settled
@@ -87,7 +92,8 @@ private[program] final class Scope(table: Seq[Attribute], steps: Steps) {
   private def askEvery(values: Seq[Expression], sharesWork: Boolean): Seq[Node] = {
     val arguments = new Arguments
     val bound = values.map(arguments.bindLeaves).toVector
-    val question = Question(bound, arguments.size, isPure = false, isSpeculative = false, sharesWork)(() => values.map(_.toString))
+    val question =
+      Question(bound, arguments.size, isPure = false, isSpeculative = false, sharesWork)(() => values.map(_.toString))
     val ask = now(new Node(Operation.Ask(question, arguments.nodes, Asked.Every), "Text", 0, Risks.None))
     values.zipWithIndex.map { case (value, index) =>
       new Node(Operation.Answer(ask, index), kindOf(value.dataType), boundOf(value.dataType), Risks.None)

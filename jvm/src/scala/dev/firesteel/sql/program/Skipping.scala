@@ -48,8 +48,10 @@ private[program] object Skipping {
   private def among(column: Int, values: Seq[Constant]) =
     Some(Map("Among" -> Map[String, Any]("column" -> column, "values" -> values)))
 
-  private def all(tests: Seq[Option[Any]]): Option[Any] = if (tests.forall(_.isEmpty)) None else Some(Map("All" -> tests.flatten))
-  private def any(tests: Seq[Option[Any]]): Option[Any] = if (tests.contains(None)) None else Some(Map("Any" -> tests.flatten))
+  private def all(tests: Seq[Option[Any]]): Option[Any] =
+    if (tests.forall(_.isEmpty)) None else Some(Map("All" -> tests.flatten))
+  private def any(tests: Seq[Option[Any]]): Option[Any] =
+    if (tests.contains(None)) None else Some(Map("Any" -> tests.flatten))
 
   /** A top-level column as it is stored. */
   private object Whole {

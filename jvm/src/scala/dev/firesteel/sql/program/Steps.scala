@@ -20,6 +20,9 @@ private[program] final class Steps {
   /** The ordinals in the table of the columns that it reads, each with its place among those. */
   val fields: mutable.Map[Int, Int] = mutable.LinkedHashMap.empty
 
+  /** The same for each lookup table. */
+  val fetched: mutable.Map[Int, mutable.Map[Int, Int]] = mutable.Map.empty
+
   private val numbers = new IdentityHashMap[Node, Int]
   private val known = mutable.Map.empty[(String, Seq[String], Map[String, Any]), Int]
   private var postponed = Vector.empty[Node]
@@ -63,7 +66,12 @@ private[program] final class Steps {
         shared("Column", Seq(node.kind), "path" -> inFields, "part" -> part, "item" -> item.map(number))
       case Operation.Literal(value) => shared("Constant", Seq(node.kind), "literal" -> value)
       case Operation.Call(name, args, options) =>
-        shared("Call", Seq(node.kind), "function" -> Map[String, Any]("name" -> name, "options" -> options), "args" -> args.map(number))
+        shared(
+          "Call",
+          Seq(node.kind),
+          "function" -> Map[String, Any]("name" -> name, "options" -> options),
+          "args" -> args.map(number)
+        )
       case Operation.Ask(question, args, rows) =>
         val wanted = rows match {
           case Asked.Every => "Every"
@@ -71,10 +79,29 @@ private[program] final class Steps {
           case Asked.Where(guard) => Map("Where" -> number(guard))
         }
         val resultKinds = question.results.map(result => NativeTypes.kindOf(result.dataType))
-        val parts = Seq[(String, Any)]("question" -> question, "args" -> args.map(number), "rows" -> wanted, "is_pure" -> question.isPure)
+        val parts = Seq[(String, Any)](
+          "question" -> question,
+          "args" -> args.map(number),
+          "rows" -> wanted,
+          "is_pure" -> question.isPure
+        )
         if (question.isPure) shared("Ask", resultKinds, parts: _*) else fresh("Ask", resultKinds, parts.toMap)
       case Operation.Answer(first, index) => number(first) + index
-      case Operation.Repeat(count, isOuter) => fresh("Repeat", Seq(node.kind), Map("count" -> number(count), "outer" -> isOuter))
+      case Operation.MetBefore(copy, condition) =>
+        fresh("MetBefore", Seq(node.kind), Map("number" -> number(copy), "condition" -> number(condition)))
+      case Operation.Probe(table, keys) =>
+        fresh("Probe", Seq(node.kind, node.kind), Map("table" -> table, "keys" -> keys.map(number)))
+      case Operation.Fetch(table, column, row) =>
+        val columns = fetched.getOrElseUpdate(table, mutable.LinkedHashMap.empty)
+        shared(
+          "Fetch",
+          Seq(node.kind),
+          "table" -> table,
+          "column" -> columns.getOrElseUpdate(column, columns.size),
+          "row" -> number(row)
+        )
+      case Operation.Repeat(count, isOuter) =>
+        fresh("Repeat", Seq(node.kind), Map("count" -> number(count), "outer" -> isOuter))
     }
   }
 

@@ -33,7 +33,8 @@ private[program] object Stored {
         case _ => None
       }
     case field: GetStructField => of(field.child).map(outer => outer.copy(path = outer.path :+ field.ordinal))
-    case fields: GetArrayStructFields => of(fields.child).map(array => array.copy(inItems = array.inItems :+ fields.ordinal))
+    case fields: GetArrayStructFields =>
+      of(fields.child).map(array => array.copy(inItems = array.inItems :+ fields.ordinal))
     case _ => None
   }
 

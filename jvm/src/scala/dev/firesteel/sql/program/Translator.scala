@@ -58,7 +58,12 @@ private[program] final class Translator(guard: Node = Kernels.True) {
       Seq(expression.toString)
     )
     val operation = Operation.Ask(question, arguments.nodes, Asked.Where(guard))
-    new Node(operation, kindOf(expression.dataType), boundOf(expression.dataType), arguments.nodes.foldLeft(risks)(_ | _.risks))
+    new Node(
+      operation,
+      kindOf(expression.dataType),
+      boundOf(expression.dataType),
+      arguments.nodes.foldLeft(risks)(_ | _.risks)
+    )
   }
 
   private def kernel(expression: Expression): Option[Node] = {

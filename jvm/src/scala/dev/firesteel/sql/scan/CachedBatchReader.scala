@@ -1,25 +1,27 @@
 package dev.firesteel.sql.scan
 
 import dev.firesteel.ffi.{Exchange, NativeScan, ScanHost}
-import dev.firesteel.store.FiresteelCachedBatch
 import dev.firesteel.sql.SqlColumnLayout
 import dev.firesteel.sql.program.ScanProgram
+import dev.firesteel.store.FiresteelCachedBatch
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.columnar.CachedBatch
 import org.apache.spark.sql.vectorized.{ColumnVector, ColumnarBatch}
-import org.apache.spark.{InterruptibleIterator, TaskContext}
+import org.apache.spark.{InterruptibleIterator, SparkEnv, TaskContext}
 
 /** Runs a native scan over one partition's batches. Use one of its iterators, once. */
 private[firesteel] final class CachedBatchReader(
     program: ScanProgram,
     batches: Iterator[CachedBatch],
-    metrics: Option[ScanMetrics] = None
+    metrics: Option[ScanMetrics] = None,
+    lookups: Seq[LookupSource] = Nil
 ) {
   private[this] val task = Option(TaskContext.get())
   private[this] val answers = new SparkAnswers(program)
-  private[this] val scan = new NativeScan(program.json, new Host)
+  private[this] val held = task.filter(_ => lookups.nonEmpty).map(CachedBatchReader.hold(lookups, _))
+  private[this] val scan = new NativeScan(program.json, held.toList.flatMap(_.tables(answers)), new Host)
   private[this] val memory = task.map(new ScanMemory(_))
-  private[this] val closer = CachedBatchReader.closerOf(scan.closer, memory, task)
+  private[this] val closer = CachedBatchReader.closerOf(scan.closer, memory.toList ++ held, task)
   private[this] var ready = 0
   private[this] var isFinished = false
 
@@ -38,7 +40,9 @@ private[firesteel] final class CachedBatchReader(
 
   def rows: Iterator[InternalRow] = {
     val native = new NativeRows(scan, program.columns.size, () => advance())
-    program.finish.fold[Iterator[InternalRow]](native)(results => native.map(answers.compile(results, sharesWork = false)))
+    program.finish.fold[Iterator[InternalRow]](native)(results =>
+      native.map(answers.compile(results, sharesWork = false))
+    )
   }
 
   /** The rows as Arrow's record batches, each of which is valid until the next is asked for. */
@@ -57,7 +61,9 @@ private[firesteel] final class CachedBatchReader(
 
   /** The batches that their statistics do not rule out, as they are. */
   def unskipped: Iterator[CachedBatch] =
-    batches.map(_.asInstanceOf[FiresteelCachedBatch]).filter(batch => scan.feed(batch.bytes, batch.numRows, batch.sizeInBytes)) ++ closing
+    batches
+      .map(_.asInstanceOf[FiresteelCachedBatch])
+      .filter(batch => scan.feed(batch.bytes, batch.numRows, batch.sizeInBytes)) ++ closing
 
   /** Needed only outside a task, by one who may stop early. */
   def close(): Unit = closer()
@@ -89,17 +95,23 @@ private[firesteel] final class CachedBatchReader(
   }
 
   private def feed(): Unit =
-    if (batches.hasNext) {
-      val batch = batches.next().asInstanceOf[FiresteelCachedBatch]
-      val isWanted = scan.feed(batch.bytes, batch.numRows, batch.sizeInBytes)
-      metrics.foreach(_.batch(batch.numRows, isWanted))
-    } else {
-      scan.finish()
+    if (!batches.hasNext) {
+      scan.finish(isLast = true)
       isFinished = true
-    }
+    } else
+      batches.next() match {
+        case batch: FiresteelCachedBatch =>
+          val isWanted = scan.feed(batch.bytes, batch.numRows, batch.sizeInBytes)
+          metrics.foreach(_.batch(batch.numRows, isWanted))
+        case end =>
+          require(end == CachedBatchReader.EndOfPartition, s"a cached DataFrame has a ${end.getClass.getName}")
+          scan.finish(isLast = false)
+          metrics.foreach(_.partitionEnded())
+      }
 
   private final class Host extends ScanHost {
-    private[this] val killCheck = task.fold[Iterator[Nothing]](Iterator.empty)(new InterruptibleIterator(_, Iterator.empty))
+    private[this] val killCheck =
+      task.fold[Iterator[Nothing]](Iterator.empty)(new InterruptibleIterator(_, Iterator.empty))
 
     override def answer(question: Int, exchange: Exchange, count: Int, mostBytes: Int): Int = {
       val answered = answers.answer(question, exchange, count, mostBytes)
@@ -115,13 +127,25 @@ private[firesteel] final class CachedBatchReader(
   }
 }
 
-private object CachedBatchReader {
+private[firesteel] object CachedBatchReader {
+
+  /** Stands among the batches of a pack. */
+  case object EndOfPartition extends CachedBatch {
+    override def numRows: Int = 0
+    override def sizeInBytes: Long = 0
+  }
+
+  private def hold(lookups: Seq[LookupSource], task: TaskContext): SharedLookups.Held = {
+    val held = new SharedLookups.Held(lookups, task, ScanMemory.forLookups(SparkEnv.get.conf))
+    task.addTaskCompletionListener[Unit](_ => held.close())
+    held
+  }
 
   /** A scan lasts until its task ends, at the latest. The task holds none of its buffers till then. */
-  private def closerOf(closeScan: () => Unit, memory: Option[ScanMemory], task: Option[TaskContext]): () => Unit = {
+  private def closerOf(closeScan: () => Unit, others: Seq[AutoCloseable], task: Option[TaskContext]): () => Unit = {
     val close = () => {
       closeScan()
-      memory.foreach(_.close())
+      others.foreach(_.close())
     }
     task.foreach(_.addTaskCompletionListener[Unit](_ => close()))
     close

@@ -5,7 +5,7 @@ import java.util.concurrent.atomic.{AtomicBoolean, AtomicInteger}
 import dev.firesteel.conf.Overhead
 import org.apache.spark.memory.{MemoryConsumer, MemoryMode, TaskMemoryManager}
 import org.apache.spark.storage.memory.firesteel.CoreInternals
-import org.apache.spark.{SparkEnv, TaskContext}
+import org.apache.spark.{SparkConf, SparkEnv, TaskContext}
 
 /** Decides how much one scan may keep in native memory: its groups, its top rows and Spark's answers.
   *
@@ -20,13 +20,14 @@ private final class ScanMemory(task: TaskContext) extends AutoCloseable {
     val manager = CoreInternals.memoryOf(task)
     if (manager.getTungstenMemoryMode == MemoryMode.OFF_HEAP) Some(new OffHeapCharge(manager)) else None
   }
-  private lazy val allowance = Overhead.spare(SparkEnv.get.conf) / 3
+  private lazy val allowance = ScanMemory.allowance(SparkEnv.get.conf)
   openScans.incrementAndGet()
 
   /** A table doubles before it is measured again, so twice its size must fit. */
   def mayHold(bytes: Long): Boolean = offHeap match {
     case Some(charge) => charge.set(if (bytes <= FreeBytes) 0 else 2 * bytes)
-    case None => bytes <= FreeBytes || 2 * bytes + WorkingBytes <= allowance / math.max(openScans.get, 1)
+    case None =>
+      bytes <= FreeBytes || 2 * bytes + WorkingBytes <= (allowance - SharedLookups.bytes) / math.max(openScans.get, 1)
   }
 
   override def close(): Unit = if (isOpen.getAndSet(false)) {
@@ -35,7 +36,12 @@ private final class ScanMemory(task: TaskContext) extends AutoCloseable {
   }
 }
 
-private object ScanMemory {
+private[firesteel] object ScanMemory {
+
+  /** What the tables of an executor's joins may take of its scans' memory, together. */
+  def forLookups(conf: SparkConf): Long = allowance(conf) * 2 / 3
+
+  private def allowance(conf: SparkConf): Long = Overhead.spare(conf) / 3
 
   /** What a scan needs whatever it keeps: a decoded batch, and its vectors. */
   private final val WorkingBytes = 6L << 20

@@ -31,6 +31,8 @@ private[firesteel] final class ScanMetrics private (
       isFirst = false
     }
 
+  def partitionEnded(): Unit = isFirst = true
+
   def advanced(ready: Int, dropped: Long): Unit = {
     own("numOutputRows").add(ready.toLong)
     own("skippedRows").add(dropped)
@@ -49,9 +51,12 @@ private[firesteel] object ScanMetrics {
     "numOutputRows" -> "number of output rows",
     "skippedRows" -> "rows skipped",
     "skippedBatches" -> "batches skipped",
-    "askedRows" -> "values asked of Spark"
-  ).map { case (key, name) => key -> SQLMetrics.createMetric(spark, name) } +
- ("peakMemory" -> SQLMetrics.createSizeMetric(spark, "peak memory"))
+    "askedRows" -> "values asked of Spark",
+    "joinsLeft" -> "joins left to Spark"
+  ).map { case (key, name) =>
+    key -> SQLMetrics.createMetric(spark, name)
+  } +
+    ("peakMemory" -> SQLMetrics.createSizeMetric(spark, "peak memory"))
 
   def apply(own: Map[String, SQLMetric], scan: SparkPlan): ScanMetrics = {
     val read = Some(scan).collect {

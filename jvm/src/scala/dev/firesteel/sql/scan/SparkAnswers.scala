@@ -8,7 +8,13 @@ import dev.firesteel.ffi.Exchange
 import dev.firesteel.sql.program.{Question, ScanProgram}
 import org.apache.spark.TaskContext
 import org.apache.spark.sql.catalyst.expressions.codegen.GenerateUnsafeProjection
-import org.apache.spark.sql.catalyst.expressions.{Expression, InterpretedUnsafeProjection, Literal, UnsafeProjection, UnsafeRow}
+import org.apache.spark.sql.catalyst.expressions.{
+  Expression,
+  InterpretedUnsafeProjection,
+  Literal,
+  UnsafeProjection,
+  UnsafeRow
+}
 import org.apache.spark.sql.execution.ScalarSubquery
 import org.apache.spark.sql.internal.SQLConf
 import org.apache.spark.unsafe.Platform
@@ -53,7 +59,8 @@ private final class SparkAnswers(program: ScanProgram) {
     var failures = 0
     while (answered < count && endOf(exchange, answered) < mostBytes && (failures == 0 || question.isSpeculative)) {
       // Exceptions are slow, and the scan asks again about each such row that it turns out to need.
-      if (failures < MostFailures) answered = answerFrom(answered, question, compiled(number), exchange, count, mostBytes)
+      if (failures < MostFailures)
+        answered = answerFrom(answered, question, compiled(number), exchange, count, mostBytes)
       if (answered < count && endOf(exchange, answered) < mostBytes) {
         exchange.answerEnds(answered) = endOf(exchange, answered)
         answered += 1
@@ -64,7 +71,14 @@ private final class SparkAnswers(program: ScanProgram) {
   }
 
   /** Returns the row that it has stopped at. */
-  private def answerFrom(first: Int, question: Question, project: UnsafeProjection, exchange: Exchange, count: Int, mostBytes: Int): Int = {
+  private def answerFrom(
+      first: Int,
+      question: Question,
+      project: UnsafeProjection,
+      exchange: Exchange,
+      count: Int,
+      mostBytes: Int
+  ): Int = {
     val arguments = new UnsafeRow(question.arguments)
     val (questions, questionEnds, ends) = (exchange.questions, exchange.questionEnds, exchange.answerEnds)
     var answers = exchange.answers
@@ -94,7 +108,8 @@ private object SparkAnswers {
 
   private def endOf(exchange: Exchange, answered: Int) = if (answered == 0) 0 else exchange.answerEnds(answered - 1)
 
-  private def grown(used: Int, more: Int) = math.max(math.min(used * 2L, Int.MaxValue - 16L).toInt, Math.addExact(used, more))
+  private def grown(used: Int, more: Int) =
+    math.max(math.min(used * 2L, Int.MaxValue - 16L).toInt, Math.addExact(used, more))
 
   /** Most results are one number, for which a call to copy memory costs more than the rest of the loop. */
   private def copy(row: UnsafeRow, to: Array[Byte], at: Int): Unit = {

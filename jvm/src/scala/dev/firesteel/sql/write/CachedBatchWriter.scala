@@ -2,8 +2,8 @@ package dev.firesteel.sql.write
 
 import dev.firesteel.conf.Compression
 import dev.firesteel.ffi.{BatchBytes, FlatColumnGroup}
-import dev.firesteel.store.FiresteelCachedBatch
 import dev.firesteel.sql.{PackedValue, SqlColumnLayout}
+import dev.firesteel.store.FiresteelCachedBatch
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.columnar.CachedBatch
 import org.apache.spark.sql.types.DataType

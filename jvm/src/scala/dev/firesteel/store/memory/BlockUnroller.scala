@@ -29,7 +29,8 @@ private[firesteel] final class BlockUnroller(native: NativeStore, format: BlockF
     val draft = new BlockDraft(native.draft(), account, tasks)
     draft.discardOnFailure {
       val out = checksum.fold[OutputStream](draft)(new CheckedOutputStream(draft, _))
-      val writer = format.writer(out, id.asRDDId.map(block => shapes.computeIfAbsent(block.rddId, _ => new SharedShape)))
+      val writer =
+        format.writer(out, id.asRDDId.map(block => shapes.computeIfAbsent(block.rddId, _ => new SharedShape)))
       while (draft.fits && values.hasNext) writer.write(values.next())
       if (draft.fits) writer.finish()
       if (draft.fits) Right(counted(draft.seal(trusted = true)))

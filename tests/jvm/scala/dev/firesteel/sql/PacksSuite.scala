@@ -1,0 +1,79 @@
+package dev.firesteel.sql
+
+import dev.firesteel.ClusterSuite
+import dev.firesteel.sql.plan.PackExec
+import org.apache.spark.sql.DataFrame
+import org.apache.spark.sql.functions.{expr, sum, udf}
+import org.apache.spark.storage.RDDBlockId
+import org.apache.spark.{SparkEnv, TaskContext}
+
+/** Stages that read several small cached partitions in each task. */
+class PacksSuite extends ClusterSuite {
+  import Answers._
+
+  private def table = spark
+    .range(0, 6000, 1, 2)
+    .selectExpr("id", "id % 50 as key", "sin(id) as x")
+    .repartition(24, expr("key"))
+    .sortWithinPartitions("id")
+
+  /** Of a query that has run. */
+  private def tasksOf(query: DataFrame) = collect(query.queryExecution.executedPlan) { case pack: PackExec =>
+    pack.metrics("tasks").value
+  }
+
+  private def filled() = {
+    val frame = table.cache()
+    frame.count()
+    frame
+  }
+
+  test("a stage that ends in a shuffle, a top-k or a collect is packed") {
+    val queries = Seq[DataFrame => DataFrame](
+      _.groupBy(expr("id % 7")).agg(sum("id")),
+      _.groupBy("key").agg(sum("x")).selectExpr("max(`sum(x)`)"),
+      _.selectExpr("lag(id) over (partition by key order by id) as before").selectExpr("sum(before)"),
+      _.orderBy("x").limit(5),
+      _.where("id < 0").selectExpr("count(*)", "sum(x)")
+    )
+    val (expected, inOrder) = (queries.map(query => of(query(table))), table.where("x > 0").collect().toSeq)
+    val frame = filled()
+    for (adaptive <- Seq(true, false)) withConf(spark, "spark.sql.adaptive.enabled" -> adaptive) {
+      val cached = queries.map(_(frame))
+      assert(cached.map(of) == expected && cached.map(tasksOf).forall(tasks => tasks.size == 1 && tasks.head <= 3))
+      val collected = frame.where("x > 0")
+      assert(collected.collect().toSeq == inOrder && tasksOf(collected).size == 1)
+    }
+    withConf(spark, "spark.firesteel.packs" -> false)(assert(tasksOf(queries.head(frame)).isEmpty))
+  }
+
+  test("whatever can see a partition or a task sees Spark's") {
+    val task = udf((_: Long) => TaskContext.getPartitionId())
+    val queries = Seq[DataFrame => DataFrame](
+      _.groupBy(expr("spark_partition_id()")).count(),
+      _.selectExpr("monotonically_increasing_id() as n").selectExpr("sum(n % 1000003)"),
+      _.groupBy(task(expr("id"))).count(),
+      _.sample(0.3, 7).selectExpr("sum(id)"),
+      _.repartition(3).groupBy(expr("spark_partition_id()")).agg(sum("id"))
+    )
+    val expected = queries.map(query => of(query(table)))
+    val frame = filled()
+    assert(queries.map(query => of(query(frame))) == expected)
+    assert(frame.where("x > 0").rdd.getNumPartitions == 24)
+    val folder = new java.io.File(temporaryDirectory(), "out")
+    frame.where("x > -2").write.json(folder.getPath)
+    assert(folder.list().count(_.endsWith(".json")) >= expected.head.size)
+  }
+
+  test("blocks that have gone since planning are computed again") {
+    def query(frame: DataFrame) = frame.groupBy(expr("id % 7")).agg(sum("id"))
+    val expected = of(query(table))
+    withConf(spark, "spark.sql.adaptive.enabled" -> false) {
+      val planned = query(filled())
+      planned.queryExecution.executedPlan
+      for (partition <- 3 to 11)
+        SparkEnv.get.blockManager.master.removeBlock(RDDBlockId(sc.getPersistentRDDs.keys.max, partition))
+      assert(of(planned) == expected && tasksOf(planned).nonEmpty)
+    }
+  }
+}
