@@ -88,7 +88,7 @@ def parser() -> argparse.ArgumentParser:
     )
     add("lint", help="run the linters").set_defaults(act=lambda _: checks.lint())
     add("format", help="format all sources").set_defaults(act=lambda _: checks.format_sources())
-    add("docs", help="regenerate the settings page and the charts").set_defaults(
+    add("docs", help="regenerate the pages of settings and functions, and the charts").set_defaults(
         act=lambda _: checks.write_docs()
     )
     return commands

@@ -55,7 +55,7 @@ def write_workloads(tables: Sequence[str]) -> None:
 def on_spark(
     engines: Mapping[str, Mapping[str, str]], settings: Mapping[str, str] | None = None
 ) -> dict[str, list[Figures]]:
-    """Runs the workloads that were written last. The first engine's answers must be the second's."""
+    """Runs the workloads written last. The first engine's answers must be the second's."""
     job = SPARK_4.scala_job("QueryBench", str(WORKLOADS))
     shared = {**QUIET, "spark.driver.memory": "6g", **(settings or {})}
     results = {

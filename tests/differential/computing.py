@@ -280,7 +280,8 @@ class Table:
         on = " and ".join(tests + random.sample(extra, random.choice([0, 1, 1])))
         kind = random.choice(["inner", "inner", "left", "left", "left semi", "left anti", "exists"])
         if kind == "exists":
-            rows = f"t where id % 5 = 0 or exists (select /*+ broadcast(few) */ 1 from {few} where {on})"
+            matches = f"select /*+ broadcast(few) */ 1 from {few} where {on}"
+            rows = f"t where id % 5 = 0 or exists ({matches})"
         else:
             again = "join (select id % 4 as m, id as o from t where id < 6) more on m = id % 5"
             rows = f"t {kind} join {few} on {on} {again * (random.random() < 0.3)} where {where}"
@@ -348,7 +349,8 @@ class Table:
                 *[grouped + ", ".join(str(place + 1) for place in range(len(keys)))] * 4,
                 f"select distinct {', '.join(keys)} from t where {where}",
                 f"select grouping_id(), {functions} from t where {where} group by {sets}",
-                f"select window, {functions} from t where {where} group by window(c_timestamp, {window})",
+                f"select window, {functions} from t where {where} "
+                f"group by window(c_timestamp, {window})",
                 f"select * from (select {named}, c_tinyint, c_int from t where {where}) "
                 "pivot (sum(c_int) for c_tinyint in (1, 2, -3))",
                 f"select id from t where {where} order by {order}, id limit {random.randint(1, 9)}",

@@ -56,7 +56,11 @@ impl Host for Echo {
 
     fn may_hold(&mut self, _: usize) -> firesteel::Result<bool> {
         self.vectors += 1;
-        if self.vectors < 50 { Ok(self.vectors % 3 > 0) } else { Err(firesteel::Error::Stale) }
+        if self.vectors < 50 {
+            Ok(!self.vectors.is_multiple_of(3))
+        } else {
+            Err(firesteel::Error::Stale)
+        }
     }
 }
 

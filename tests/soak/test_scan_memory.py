@@ -15,8 +15,8 @@ CONF = {
 @pytest.mark.parametrize(
     "case", ["groups", "texts", "lists", "ranks", "explode", "files", "choices", "ors", "large"]
 )
-def test_scans_stay_within_a_third_of_the_overhead(driver, case):
-    output = driver.submit("scan_memory.py", CONF, [case], timeout=900)
+def test_scans_stay_within_a_third_of_the_overhead(launcher, case):
+    output = launcher.submit("scan_memory.py", CONF, arguments=[case], timeout=900)
     growth = int(output.split("GROWTH ")[1].split()[0])
     print(f"{case}: {growth} MB")
     assert growth <= 128

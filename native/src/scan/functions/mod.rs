@@ -152,6 +152,7 @@ impl Kernel for fn(&Call) -> Result<Values> {
 #[derive(Deserialize)]
 #[serde(try_from = "Named")]
 pub struct Function {
+    // Unless it is skipped, serde would borrow it from the program's text.
     #[serde(skip)]
     signature: &'static str,
     kernel: Box<dyn Kernel>,

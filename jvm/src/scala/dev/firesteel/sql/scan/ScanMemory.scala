@@ -44,7 +44,7 @@ private[firesteel] object ScanMemory {
   private def allowance(conf: SparkConf): Long = Overhead.spare(conf) / 3
 
   /** What a scan needs whatever it keeps: a decoded batch, and its vectors. */
-  private final val WorkingBytes = 6L << 20
+  private final val WorkingBytes = 8L << 20
 
   /** So little counts as a part of that. */
   private final val FreeBytes = 1L << 20
