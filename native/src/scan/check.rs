@@ -50,7 +50,7 @@ impl Checked {
             first_repeat: program
                 .steps
                 .iter()
-                .take_while(|step| !matches!(step, Step::Repeat { .. }))
+                .take_while(|step| !matches!(step, Step::Repeat { .. } | Step::Replay { .. }))
                 .count(),
             program,
             tables,
@@ -129,6 +129,7 @@ impl Checked {
             },
             Step::Filter(condition) => class(condition)? == Class::Boolean,
             Step::Repeat { to, count, .. } => [class(to)?, class(count)?] == [Class::Exact; 2],
+            Step::Replay { to, count } => class(to)? == Class::Exact && *count > 0,
             Step::MetBefore { to, number, condition } => {
                 [class(to)?, class(number)?, class(condition)?]
                     == [Class::Boolean, Class::Exact, Class::Boolean]

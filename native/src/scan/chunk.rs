@@ -16,6 +16,8 @@ pub struct Chunk {
     pub step: usize,
     /// How far a step that gives several chunks has come: a row, and the copies of it so far.
     pub cursor: (usize, usize),
+    /// Which of a `Replay`'s copies it is.
+    pub replay: usize,
     /// Of the batch.
     pub rows: Selection,
     values: Vec<Option<Arc<Values>>>,
@@ -23,7 +25,7 @@ pub struct Chunk {
 
 impl Chunk {
     pub fn new(program: &Checked, rows: Selection) -> Self {
-        Self { step: 0, cursor: (0, 0), rows, values: program.constants.clone() }
+        Self { step: 0, cursor: (0, 0), replay: 0, rows, values: program.constants.clone() }
     }
 
     pub fn len(&self) -> usize {
@@ -100,7 +102,7 @@ impl Chunk {
             _ => values.as_ref().map(|values| Arc::new(values.gather(&places))),
         };
         let values = self.values.iter().enumerate().map(gathered).collect();
-        Self { step: self.step, cursor: (0, 0), rows: self.rows.gather(places), values }
+        Self { cursor: (0, 0), rows: self.rows.gather(places), values, ..*self }
     }
 
     /// Keeps the first `count` rows, and returns the rest.

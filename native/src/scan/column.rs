@@ -114,7 +114,11 @@ fn selected<T>(selection: &Selection, value: impl Fn(usize) -> T) -> Vec<T> {
 }
 
 #[inline(always)]
-fn widened<A: Copy, T>(values: &[A], selection: &Selection, widen: impl Fn(A) -> T) -> Vec<T> {
+fn widened<A: Copy, T: Clone + Default>(
+    values: &[A],
+    selection: &Selection,
+    widen: impl Fn(A) -> T,
+) -> Vec<T> {
     match &selection.rows {
         Some(rows) => rows.iter().map(|&row| widen(values[row as usize])).collect(),
         None => map(values, widen),

@@ -4,8 +4,9 @@
 
 use std::hash::BuildHasher;
 use std::hint::black_box;
+use std::mem::replace;
 
-use hashbrown::DefaultHashBuilder;
+use hashbrown::{DefaultHashBuilder, HashMap};
 
 use super::direct::DirectIndex;
 use super::layout::Kind;
@@ -21,15 +22,18 @@ pub struct Groups {
     seed: u64,
     /// Spares most rows the hashing, while the keys lie close together.
     direct: DirectIndex,
-    /// Takes the place of both if the only key is text: the group of null, then of each string.
+    /// The number of that index, and all the others. See [`Self::use_index`].
+    index: usize,
+    idle: HashMap<usize, DirectIndex>,
+    /// Takes the place of all those if the only key is text: the group of null, then of each string.
     of_strings: Vec<u32>,
 }
 
 impl Groups {
     pub fn new(kinds: &[Kind]) -> Self {
-        let (slots, direct, of_strings) = Default::default();
+        let (slots, direct, idle, of_strings) = Default::default();
         let seed = DefaultHashBuilder::default().hash_one(0);
-        Self { table: Table::new(kinds), slots, seed, direct, of_strings }
+        Self { table: Table::new(kinds), slots, seed, direct, index: 0, idle, of_strings }
     }
 
     pub fn len(&self) -> usize {
@@ -40,7 +44,16 @@ impl Groups {
         self.table.bytes()
             + self.slots.bytes()
             + self.direct.bytes()
+            + self.idle.values().map(DirectIndex::bytes).sum::<usize>()
             + self.of_strings.capacity() * 4
+    }
+
+    /// Each grouping set has a direct index of its own, since it leaves other keys null.
+    pub fn use_index(&mut self, index: usize) {
+        if index != self.index {
+            let next = self.idle.remove(&index).unwrap_or_default();
+            self.idle.insert(replace(&mut self.index, index), replace(&mut self.direct, next));
+        }
     }
 
     /// The group of each row.

@@ -99,6 +99,7 @@ impl Pipeline {
                 Step::Repeat { to, count, outer } => {
                     self.repeat(&mut chunk, program, count, outer, to)?;
                 }
+                Step::Replay { to, count } => self.replay(&mut chunk, program, count, to),
                 Step::MetBefore { to, number, condition } => {
                     let operands = chunk.get_all(&[number, condition], program, &mut self.batch)?;
                     let has_met = self.has_met.entry(chunk.step).or_default();
@@ -190,6 +191,18 @@ impl Pipeline {
             self.dropped += before - chunk.len();
         }
         Ok(())
+    }
+
+    fn replay(&mut self, chunk: &mut Chunk, program: &Checked, count: usize, to: Value) {
+        let (_, copy) = chunk.cursor;
+        if copy + 1 < count {
+            let mut rest = chunk.clone();
+            rest.cursor = (0, copy + 1);
+            self.waiting.push(rest);
+        }
+        chunk.replay = copy;
+        chunk.set(to, Arc::new(Values::exact(vec![copy as i64], Vec::new())));
+        chunk.advance(program);
     }
 
     fn repeat(

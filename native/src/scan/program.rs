@@ -60,6 +60,12 @@ pub enum Step {
         count: Value,
         outer: bool,
     },
+    /// Gives the whole vector `count` times, and numbers the copies from 0. That costs far less than
+    /// a `Repeat`, but changes the order of rows.
+    Replay {
+        to: Value,
+        count: usize,
+    },
     /// Whether an earlier copy of the same row met the condition. `number` is that of a `Repeat`.
     MetBefore {
         to: Value,
@@ -120,6 +126,7 @@ impl Step {
             | Self::Constant { to, .. }
             | Self::Call { to, .. }
             | Self::Repeat { to, .. }
+            | Self::Replay { to, .. }
             | Self::MetBefore { to, .. }
             | Self::Fetch { to, .. } => std::slice::from_ref(to),
             Self::Probe { to, .. } => to,
@@ -131,7 +138,7 @@ impl Step {
     pub fn operands(&self) -> Vec<Value> {
         match self {
             Self::Column { item, .. } => Vec::from_iter(*item),
-            Self::Constant { .. } => Vec::new(),
+            Self::Constant { .. } | Self::Replay { .. } => Vec::new(),
             Self::Call { args, .. } | Self::Probe { keys: args, .. } => args.clone(),
             Self::MetBefore { number, condition, .. } => vec![*number, *condition],
             Self::Ask(Ask { args, rows: Asked::Every, .. }) => args.clone(),

@@ -251,19 +251,41 @@ pub fn raise(flags: Vec<u8>, found: Vec<u8>) -> Vec<u8> {
     }
 }
 
+/// This and `zip` fill their result in a loop. A closure written in them could not be inlined into
+/// `collect`, which is compiled without their processor's features.
 #[multiversion(targets("x86_64+avx2"))]
-pub fn map<A: Copy, T, F: Fn(A) -> T>(values: &[A], function: F) -> Vec<T> {
-    values.iter().map(|&value| function(value)).collect()
+pub fn map<A: Copy, T: Clone + Default, F: Fn(A) -> T>(values: &[A], function: F) -> Vec<T> {
+    let mut results = vec![T::default(); values.len()];
+    for (result, &value) in results.iter_mut().zip(values) {
+        *result = function(value);
+    }
+    results
 }
 
 /// Either side may be a constant.
-#[multiversion(targets("x86_64+avx2"))]
-pub fn zip<A: Copy, B: Copy, T, F: Fn(A, B) -> T>(left: &[A], right: &[B], function: F) -> Vec<T> {
+pub fn zip<A: Copy, B: Copy, T: Clone + Default>(
+    left: &[A],
+    right: &[B],
+    function: impl Fn(A, B) -> T,
+) -> Vec<T> {
     match (left, right) {
-        (_, &[right]) => left.iter().map(|&left| function(left, right)).collect(),
-        (&[left], _) => right.iter().map(|&right| function(left, right)).collect(),
-        _ => left.iter().zip(right).map(|(&left, &right)| function(left, right)).collect(),
+        (_, &[right]) => map(left, move |left| function(left, right)),
+        (&[left], _) => map(right, move |right| function(left, right)),
+        _ => zip_each(left, right, function),
     }
+}
+
+#[multiversion(targets("x86_64+avx2"))]
+fn zip_each<A: Copy, B: Copy, T: Clone + Default, F: Fn(A, B) -> T>(
+    left: &[A],
+    right: &[B],
+    function: F,
+) -> Vec<T> {
+    let mut results = vec![T::default(); left.len().min(right.len())];
+    for ((result, &left), &right) in results.iter_mut().zip(left).zip(right) {
+        *result = function(left, right);
+    }
+    results
 }
 
 /// The least and the greatest key. With no value, the least is above the greatest.

@@ -294,6 +294,7 @@ impl Aggregation {
         let count = chunk.len();
         let keys = chunk.get_all(&plan.keys, program, batch)?;
         let keys: Vec<&Values> = keys.iter().map(Arc::as_ref).collect();
+        self.groups.use_index(chunk.replay);
         let ids = (!keys.is_empty()).then(|| self.groups.assign(&keys, count)).transpose()?;
         match &ids {
             None => self.sizes[0] += count as i64,

@@ -3,6 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use hashbrown::HashMap;
+
 use super::{Accumulator, Part, Rows, states_of, vector_of};
 use crate::codec::Entries;
 use crate::error::Result;
@@ -65,7 +67,8 @@ impl Kept {
             Stored::Floats(kept) => copy(kept, values.data.floats()?, changes),
             Stored::Texts(kept, bytes) => {
                 let (text, mut copies) = (values.data.text()?, Copies::new());
-                for &(group, row) in changes {
+                // Only a group's last change is worth a copy.
+                for (group, row) in changes.iter().copied().collect::<HashMap<_, _>>() {
                     replace(&mut kept[group as usize], bytes, text, row as usize, &mut copies);
                 }
             }

@@ -3,8 +3,6 @@
 use std::hint::select_unpredictable;
 use std::sync::Arc;
 
-use multiversion::multiversion;
-
 use super::Call;
 use crate::codec::Entries;
 use crate::error::Result;
@@ -116,6 +114,9 @@ pub fn unusual_unless(call: &Call) -> Result<Values> {
 
 fn flag_unless(call: &Call, otherwise: u8) -> Result<Values> {
     let holds = holds(&call[0])?;
+    if holds == [0] && !call[0].is_unusual() {
+        return Ok(Values::all(call.kind.class()?, otherwise));
+    }
     let flags =
         zip(&holds, call[1].all_flags(), |holds, flag| if holds != 0 { flag } else { otherwise });
     let flags = if flags.iter().all(|&flag| flag == 0) { Vec::new() } else { flags };
@@ -139,12 +140,11 @@ pub fn select(holds: &[u8], yes: &Values, no: &Values, most_bytes: usize) -> Res
     Ok(Values::new(data, flags))
 }
 
-#[multiversion(targets("x86_64+avx2"))]
-fn pick<T: Copy>(holds: &[u8], yes: &[T], no: &[T]) -> Vec<T> {
+fn pick<T: Copy + Default>(holds: &[u8], yes: &[T], no: &[T]) -> Vec<T> {
     let one = |holds: u8, yes: T, no: T| select_unpredictable(holds != 0, yes, no);
     match (yes, no) {
-        (_, &[no]) => zip(holds, yes, |holds, yes| one(holds, yes, no)),
-        (&[yes], _) => zip(holds, no, |holds, no| one(holds, yes, no)),
+        (_, &[no]) => zip(holds, yes, move |holds, yes| one(holds, yes, no)),
+        (&[yes], _) => zip(holds, no, move |holds, no| one(holds, yes, no)),
         _ => {
             holds.iter().zip(yes).zip(no).map(|((&holds, &yes), &no)| one(holds, yes, no)).collect()
         }

@@ -4,11 +4,12 @@ import scala.annotation.tailrec
 
 import dev.firesteel.conf.Settings
 import dev.firesteel.sql.program.{Conjuncts, Effects, Program, ProgramBuilder, Unsupported}
-import org.apache.spark.sql.catalyst.expressions.{Attribute, ExplodeBase, Expression}
+import org.apache.spark.sql.catalyst.expressions.{Attribute, ExplodeBase, Expression, Literal}
 import org.apache.spark.sql.execution._
 import org.apache.spark.sql.execution.aggregate.{BaseAggregateExec, HashAggregateExec}
 import org.apache.spark.sql.execution.joins.BroadcastHashJoinExec
 import org.apache.spark.sql.internal.SQLConf
+import org.apache.spark.sql.types.{IntegerType, LongType}
 
 /** Operators that each take one row at a time, directly above a cached table. Its methods throw `Unsupported`.
   *
@@ -56,10 +57,16 @@ private[plan] final case class Chain(
 
   def aggregate(partial: BaseAggregateExec): Pipeline = {
     val functions = partial.aggregateExpressions
-    requireMovable(
+    val inputs =
       partial.groupingExpressions ++ functions.flatMap(part => part.aggregateFunction.children ++ part.filter)
-    )
-    val program = builder()
+    requireMovable(inputs)
+    // Which of two errors comes first depends on the order of all rows.
+    val unordered = Some(top)
+      .collect {
+        case expand: ExpandExec if Chain.keepsApart(partial.groupingExpressions, expand) => builder(Some(expand))
+      }
+      .filterNot(program => inputs.exists(program.mayFail))
+    val program = unordered.getOrElse(builder())
     program.force(top.output)
     val hasKeys = partial.groupingExpressions.nonEmpty
     // Generated code with no keys, and the operators for other buffers than numbers, keep a decimal as an object.
@@ -75,7 +82,8 @@ private[plan] final case class Chain(
   private def pipeline(replaced: SparkPlan, all: Seq[SparkPlan], top: Option[TopK], program: Program) =
     new Pipeline(replaced, all, top, program, table.stored.map(_.name), leaf +: smallSides)
 
-  private def builder(): ProgramBuilder = {
+  /** @param unordered an operator that may give its projections' rows in any order among each other */
+  private def builder(unordered: Option[ExpandExec] = None): ProgramBuilder = {
     val program = new ProgramBuilder(table.stored)
     if (SQLConf.get.inMemoryPartitionPruning)
       program.skipBy(firstFilter.toList.flatMap(table.skippable(_, program)).filter(hasItsSubqueries))
@@ -85,7 +93,7 @@ private[plan] final case class Chain(
       val isGenerated = Codegen.covers(operator)
       // Whole rows pass between two operators unless the same generated code has both.
       if (!wasGenerated || !isGenerated) program.force(Chain.inputOf(operator).output)
-      add(operator, isGenerated, program)
+      add(operator, isGenerated, keepsOrder = !unordered.exists(_ eq operator), program)
       wasGenerated = isGenerated
     }
     if (!wasGenerated) program.force(top.output)
@@ -96,22 +104,23 @@ private[plan] final case class Chain(
   private def hasItsSubqueries(conjunct: Expression) = !conjunct.exists(_.isInstanceOf[ScalarSubquery]) ||
     operators.headOption.exists(_.expressions.exists(Conjuncts.split(_).contains(conjunct)))
 
-  private def add(operator: SparkPlan, isGenerated: Boolean, program: ProgramBuilder): Unit = operator match {
-    case FilterExec(condition, _) if isGenerated => program.filter(Conjuncts.inGeneratedOrder(condition))
-    // Outside generated code, Spark goes on past a conjunct that is null.
-    case FilterExec(condition, _) =>
-      program.filter(if (program.mayFail(condition)) Seq(condition) else Conjuncts.split(condition))
-    case project: ProjectExec => program.project(project.projectList)
-    case expand: ExpandExec => program.expand(expand.projections, expand.output)
-    case join: BroadcastHashJoinExec => program.join(NativeJoins.describe(join))
-    case union: UnionExec => program.force(union.output)
-    case generate: GenerateExec =>
-      generate.generator match {
-        case generator: ExplodeBase => program.explode(generator, generate.outer, generate.generatorOutput)
-        case other => throw new Unsupported(other.prettyName)
-      }
-    case other => throw new Unsupported(other.nodeName)
-  }
+  private def add(operator: SparkPlan, isGenerated: Boolean, keepsOrder: Boolean, program: ProgramBuilder): Unit =
+    operator match {
+      case FilterExec(condition, _) if isGenerated => program.filter(Conjuncts.inGeneratedOrder(condition))
+      // Outside generated code, Spark goes on past a conjunct that is null.
+      case FilterExec(condition, _) =>
+        program.filter(if (program.mayFail(condition)) Seq(condition) else Conjuncts.split(condition))
+      case project: ProjectExec => program.project(project.projectList)
+      case expand: ExpandExec => program.expand(expand.projections, expand.output, keepsOrder)
+      case join: BroadcastHashJoinExec => program.join(NativeJoins.describe(join))
+      case union: UnionExec => program.force(union.output)
+      case generate: GenerateExec =>
+        generate.generator match {
+          case generator: ExplodeBase => program.explode(generator, generate.outer, generate.generatorOutput)
+          case other => throw new Unsupported(other.prettyName)
+        }
+      case other => throw new Unsupported(other.nodeName)
+    }
 
   private def requireMovable(expressions: Seq[Expression]): Unit =
     if (!expressions.forall(Effects.mayMove)) throw new Unsupported("an expression that is not deterministic")
@@ -127,6 +136,13 @@ private[plan] object Chain {
       Some(Chain(plan, table, above.toVector, above.headOption.collect { case filter: FilterExec => filter.condition }))
     case _ => if (isLink(plan)) descend(inputOf(plan), plan :: above) else None
   }
+
+  /** Whether some key is a different literal in each projection, so that no group has rows of two. */
+  private def keepsApart(keys: Seq[Expression], expand: ExpandExec) =
+    expand.output.zip(expand.projections.transpose).exists { case (column, values) =>
+      keys.exists(_.semanticEquals(column)) && values.forall(_.isInstanceOf[Literal]) &&
+      Seq(IntegerType, LongType).contains(column.dataType) && values.distinct.size == values.size
+    }
 
   def isLink(operator: SparkPlan): Boolean = operator match {
     case _: FilterExec | _: ProjectExec | _: GenerateExec | _: ExpandExec => true

@@ -14,6 +14,7 @@ private[program] object Listing {
       case "Repeat" =>
         s"number the ${value(own("count"))} copies of each row${if (own("outer").asInstanceOf[Boolean]) ", or keep it"
           else ""}"
+      case "Replay" => s"number the ${own("count")} copies of each vector"
       case "MetBefore" => s"whether ${value(own("condition"))} held for an earlier copy, by ${value(own("number"))}"
       case "Probe" =>
         s"the first and the count of the rows of join ${own("table")} for ${own("keys").asInstanceOf[Seq[Int]].map(value).mkString(", ")}"

@@ -48,6 +48,7 @@ private[program] object Operation {
   /** One of the results of a step that has several. */
   final case class Answer(to: Node, index: Int) extends Operation(Seq(to))
   final case class Repeat(count: Node, isOuter: Boolean) extends Operation(Seq(count))
+  final case class Replay(count: Int) extends Operation(Nil)
   final case class MetBefore(number: Node, condition: Node) extends Operation(Seq(number, condition))
   final case class Probe(table: Int, keys: Seq[Node]) extends Operation(keys)
 

@@ -70,14 +70,18 @@ private[firesteel] final class ProgramBuilder(table: Seq[Attribute]) {
       scope.define(column, Computed(node, column.dataType)(column.toString))
   }
 
-  /** Gives each row once for each projection, as grouping sets and several distinct counts need. */
-  def expand(projections: Seq[Seq[Expression]], output: Seq[Attribute]): Unit = {
+  /** Gives each row once for each projection, as grouping sets and several distinct counts need.
+    *
+    * @param keepsOrder unless it does, only the rows of each projection stay in their order
+    */
+  def expand(projections: Seq[Seq[Expression]], output: Seq[Attribute], keepsOrder: Boolean): Unit = {
     force(AttributeSet(projections.flatten).toSeq)
     val rows =
       projections.map(row => scope.forceAll(row.map(scope.resolve), row.map(value => () => value.toString))).toVector
     // It is cheaper to compute a value before its row is repeated.
     rows.flatten.flatMap(_.collect { case Computed(node, _) => node }).foreach(steps.add)
-    val position = Computed(repeat(exact(rows.size), isOuter = false), IntegerType)("projection")
+    val copy = if (keepsOrder) repeat(exact(rows.size), isOuter = false) else copies(Operation.Replay(rows.size))
+    val position = Computed(copy, IntegerType)("projection")
     val chosen = rows.transpose.map(Choices.among(_, position))
     output.zip(chosen).foreach { case (column, value) => scope.define(column, value) }
   }
@@ -137,8 +141,10 @@ private[firesteel] final class ProgramBuilder(table: Seq[Attribute]) {
     program(Map("Aggregate" -> aggregate.fields), aggregate.columns, aggregate.finish, isColumnar = false)
   }
 
-  private def repeat(count: Node, isOuter: Boolean): Node = {
-    val position = new Node(Operation.Repeat(count, isOuter), "Ints", Int.MaxValue, Risks.None)
+  private def repeat(count: Node, isOuter: Boolean): Node = copies(Operation.Repeat(count, isOuter))
+
+  private def copies(operation: Operation): Node = {
+    val position = new Node(operation, "Ints", Int.MaxValue, Risks.None)
     repeats = true
     steps.add(position)
     position

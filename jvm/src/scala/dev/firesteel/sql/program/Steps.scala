@@ -100,6 +100,7 @@ private[program] final class Steps {
           "column" -> columns.getOrElseUpdate(column, columns.size),
           "row" -> number(row)
         )
+      case Operation.Replay(count) => fresh("Replay", Seq(node.kind), Map("count" -> count))
       case Operation.Repeat(count, isOuter) =>
         fresh("Repeat", Seq(node.kind), Map("count" -> number(count), "outer" -> isOuter))
     }
