@@ -8,6 +8,7 @@ from devtools.dataframe_bench import arrow, frames
 from devtools.everyday_bench import everyday
 from devtools.file_bench import files
 from devtools.job_bench import kmeans, overhead
+from devtools.join_bench import cached, tpcds
 from devtools.monitoring_bench import monitoring
 from devtools.pressure_bench import pressure
 from devtools.query_bench import queries
@@ -35,6 +36,8 @@ SUITES: dict[str, Suite] = {
     "arrow": arrow,
     "queries": queries,
     "everyday": everyday,
+    "cached": cached,
+    "tpcds": tpcds,
     "files": files,
     "kmeans": kmeans,
     "overhead": overhead,

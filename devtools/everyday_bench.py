@@ -9,8 +9,8 @@ from pathlib import Path
 from statistics import geometric_mean
 
 from devtools.ecosystem import SPARK_4
-from devtools.everyday_queries import FOR_DUCKDB, NOT_WHOLLY_NATIVE, QUERIES, TABLES
-from devtools.query_bench import WORKLOADS, comet, on_duckdb, on_spark
+from devtools.everyday_queries import FOR_DUCKDB, NOT_WHOLLY_NATIVE, QUERIES
+from devtools.query_bench import WORKLOADS, comet, on_duckdb, on_spark, tables_in
 from devtools.spark import FIRESTEEL, Spark
 from devtools.tables import print_table
 from devtools.toolchain import cached
@@ -38,13 +38,15 @@ def everyday(_: Spark, only: Sequence[str]) -> None:
     print_table(header, [[half, *_ratios(own, times, cpu)] for half, own in chosen.items() if own])
 
 
-def write_workload(queries: Sequence[str]) -> None:
+def everyday_tables() -> dict[str, str]:
     def generate(directory: Path) -> None:
         SPARK_4.measure({}, SPARK_4.scala_job("EverydayTables", str(directory)))
 
-    directory = cached("everyday-tables", generate)
-    tables = {name: str(directory / f"{name}.parquet") for name in TABLES}
-    workload = {"tables": tables, "queries": queries, "warmUps": 1, "rounds": 3}
+    return tables_in(cached("everyday-tables", generate))
+
+
+def write_workload(queries: Sequence[str]) -> None:
+    workload = {"tables": everyday_tables(), "queries": queries, "warmUps": 1, "rounds": 3}
     WORKLOADS.write_text(json.dumps([workload]))
 
 

@@ -127,7 +127,6 @@ CLICKBENCH = {
 }
 
 QUERIES = {**EVERYDAY, **H2O, **CLICKBENCH}
-TABLES = ["events", "users", "items", "x"]
 
 # Spark computes a part of these, or finishes them, so their processor time is not held to DuckDB's.
 NOT_WHOLLY_NATIVE = ["date_format", "ln(", "percentile", "median", "collect_", "exp(", "initcap"]

@@ -39,6 +39,19 @@ def path_of(table: str) -> Path:
     return directory / f"{table}.parquet"
 
 
+def tables_in(directory: Path) -> dict[str, str]:
+    return {file.stem: str(file) for file in directory.glob("*.parquet")}
+
+
+def spark_queries(benchmark: str) -> dict[str, str]:
+    """By name and in order, from Spark's own tests."""
+    build("stageUpstream")
+    with ZipFile(next(SPARK_4.staged("upstream").glob("spark-sql_*-tests.jar"))) as jar:
+        files = [Path(name) for name in jar.namelist() if name.startswith(f"{benchmark}/q")]
+        files.sort(key=lambda file: (int(file.stem.strip("qab")), file.stem))
+        return {file.stem: jar.read(str(file)).decode() for file in files}
+
+
 def write_workloads(tables: Sequence[str]) -> None:
     workloads = [
         {
@@ -62,9 +75,10 @@ def on_spark(
         name: SPARK_4.measure({**shared, **conf}, job)["workloads"]
         for name, conf in engines.items()
     }
-    ours, stock = ([part["answers"] for part in parts] for parts in list(results.values())[:2])
-    if ours != stock:
-        raise SystemExit(f"The answers differ: {ours} and {stock}")
+    for ours, stock in zip(*list(results.values())[:2]):
+        pairs = enumerate(zip(ours["answers"], stock["answers"]), 1)
+        if wrong := [place for place, (own, right) in pairs if own != right]:
+            raise SystemExit(f"The answers differ for the queries at these places: {wrong}")
     return results
 
 
@@ -124,10 +138,7 @@ def _print_kinds(table: str, engines: Mapping[str, Figures]) -> list[str]:
 
 
 def _compare_tpch() -> None:
-    build("stageUpstream")
-    with ZipFile(next(SPARK_4.staged("upstream").glob("spark-sql_*-tests.jar"))) as jar:
-        texts = [jar.read(f"tpch/q{number}.sql").decode() for number in range(1, 23)]
-    tables = {file.stem: str(file) for file in tpch("1", "parquet").glob("*.parquet")}
+    texts, tables = list(spark_queries("tpch").values()), tables_in(tpch("1", "parquet"))
     workload = {"tables": tables, "queries": texts, "warmUps": 1, "rounds": 3}
     WORKLOADS.write_text(json.dumps([workload]))
     ours, stock = (

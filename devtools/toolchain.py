@@ -94,3 +94,12 @@ def tpch(scale: str, file_format: str) -> Path:
         run(python_tool("tpchgen-cli"), file_format, "-s", scale, "--output-dir", directory)
 
     return cached(f"tpch-{scale}-{file_format}", generate)
+
+
+def tpcds() -> Path:
+    """A directory with TPC-DS's tables at scale 1, as Parquet."""
+
+    def generate(directory: Path) -> None:
+        run(python_tool("tpcgen-cli", "bench"), "tpcds", "parquet", "--output-dir", directory)
+
+    return cached("tpcds-1-parquet", generate)

@@ -69,6 +69,7 @@ FORMS = {
         *[
             "s.c_int is not null and 10 / coalesce(s.c_int, 0) > 1",
             "a[0] is null",
+            "array_contains(a.c_int, 1)",
             "a.c_int is null",
         ],
         *["s is null", "boolean({whole})", "{whole} > (select max(c_tinyint) from t)"],

@@ -114,6 +114,17 @@ impl Checked {
                 let item_class = item.as_ref().map(class).transpose()?;
                 part.kind(level)? == kinds[*to] && item_class == needs_item.then_some(Class::Exact)
             }
+            Step::Find { to, path, item, wanted } => {
+                let levels = column::levels(fields, path)?;
+                let Some((level, outer)) = levels.split_last() else { return Ok(false) };
+                let arrays = outer.iter().filter(|level| level.kind.has_items()).count();
+                let item_class = item.as_ref().map(class).transpose()?;
+                arrays > 0
+                    && item_class == (arrays > 1).then_some(Class::Exact)
+                    && self.constants[*wanted].is_some()
+                    && [class(to)?, class(wanted)?]
+                        == [Class::Exact, level.kind.when_read().class()?]
+            }
             Step::Constant { to, literal } => {
                 self.constants[*to] = Some(Arc::new(literal.values(kinds[*to])?));
                 true

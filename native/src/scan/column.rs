@@ -5,10 +5,11 @@ use std::sync::Arc;
 use serde::Deserialize;
 
 use super::batch::{Batch, MISMATCH, Selection};
+use super::functions::{Call, equal, holds, is_null};
 use super::layout::{Kind, Layout};
 use super::rows;
 use super::text::Text;
-use super::values::{Data, MISTYPED, NULL, Values, either, join_halves, map, zip};
+use super::values::{Data, MISTYPED, NULL, Values, either, join_halves, map, range, zip};
 use super::vector::Vector;
 use crate::codec::Decoded;
 use crate::error::{Error, Result, ensure};
@@ -89,9 +90,52 @@ pub fn read(
     Ok(finish(part, data, flags))
 }
 
+/// See `Step::Find`. `items` are those of an array around the one that is searched.
+pub fn find(
+    batch: &mut Batch,
+    levels: &[&Layout],
+    rows: &Selection,
+    items: Option<&Values>,
+    wanted: Arc<Values>,
+) -> Result<Values> {
+    let depth = levels[..levels.len() - 1].iter().rposition(|level| level.kind.has_items());
+    let array = &levels[..=depth.ok_or(MISTYPED)?];
+    let (starts, lengths) = (
+        read(batch, array, Part::Start, rows, items)?,
+        read(batch, array, Part::Length, rows, items)?,
+    );
+    let flags = either(&starts.flags, &wanted.flags);
+    let (starts, lengths) = (starts.data.longs()?, lengths.data.longs()?);
+    let (first, end) = (
+        range(&starts, |start| start).0,
+        range(&zip(&starts, &lengths, |a, b| a + b), |end| end).1,
+    );
+    if first >= end {
+        return Ok(Values::exact(vec![-1], flags));
+    }
+    let all = read(
+        batch,
+        levels,
+        Part::Value,
+        rows,
+        Some(&Values::exact((first..end).collect(), Vec::new())),
+    )?;
+    let equals =
+        equal(&Call { args: &[Arc::new(all), wanted], kind: Kind::Booleans, most_bytes: 0 })?;
+    let (matches, nulls) = (holds(&equals)?, &equals.flags);
+    let place = |start: i64, length: i64| {
+        let own = (start - first) as usize..(start - first + length) as usize;
+        match matches[own.clone()].iter().position(|&is| is != 0) {
+            Some(place) => place as i64,
+            None => -1 - i64::from(nulls.get(own).is_some_and(|nulls| nulls.contains(&NULL))),
+        }
+    };
+    Ok(Values::exact(zip(&starts, &lengths, place), flags))
+}
+
 fn finish(part: Part, data: Data, flags: Vec<u8>) -> Values {
     let values = Values::new(data, flags);
-    if part == Part::IsNull { super::functions::is_null(&values) } else { values }
+    if part == Part::IsNull { is_null(&values) } else { values }
 }
 
 fn places(items: &Values, count: usize) -> Result<Selection> {

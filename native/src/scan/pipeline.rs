@@ -12,6 +12,7 @@ use super::ask::{Asker, Host};
 use super::batch::{Batch, Selection};
 use super::check::Checked;
 use super::chunk::Chunk;
+use super::column;
 use super::functions::{self, Call, Function};
 use super::program::{Ask, Step, Value};
 use super::values::{NULL, Values, at, count_ones, places_of_ones, range, zip};
@@ -91,6 +92,21 @@ impl Pipeline {
         while let Some(step) = program.program.steps.get(chunk.step) {
             match *step {
                 Step::Column { .. } | Step::Constant { .. } => chunk.advance(program),
+                Step::Find { to, ref path, item, wanted } => {
+                    let levels = column::levels(&program.program.fields, path)?;
+                    let items =
+                        item.map(|item| chunk.get(item, program, &mut self.batch)).transpose()?;
+                    let wanted = chunk.get(wanted, program, &mut self.batch)?;
+                    let found = column::find(
+                        &mut self.batch,
+                        &levels,
+                        &chunk.rows,
+                        items.as_deref(),
+                        wanted,
+                    )?;
+                    chunk.set(to, Arc::new(found));
+                    chunk.advance(program);
+                }
                 Step::Call { to, ref function, ref args } => {
                     self.call(&mut chunk, program, function, args, to)?;
                 }

@@ -41,6 +41,14 @@ pub enum Step {
         part: Part,
         item: Option<Value>,
     },
+    /// The place of the first item of a stored array, or key of a map, that equals a constant.
+    /// Otherwise it is -1, or -2 if some item is null. `path` leads to the items.
+    Find {
+        to: Value,
+        path: Vec<usize>,
+        item: Option<Value>,
+        wanted: Value,
+    },
     Constant {
         to: Value,
         literal: Literal,
@@ -123,6 +131,7 @@ impl Step {
     pub fn results(&self) -> &[Value] {
         match self {
             Self::Column { to, .. }
+            | Self::Find { to, .. }
             | Self::Constant { to, .. }
             | Self::Call { to, .. }
             | Self::Repeat { to, .. }
@@ -138,6 +147,7 @@ impl Step {
     pub fn operands(&self) -> Vec<Value> {
         match self {
             Self::Column { item, .. } => Vec::from_iter(*item),
+            Self::Find { item, wanted, .. } => item.iter().chain([wanted]).copied().collect(),
             Self::Constant { .. } | Self::Replay { .. } => Vec::new(),
             Self::Call { args, .. } | Self::Probe { keys: args, .. } => args.clone(),
             Self::MetBefore { number, condition, .. } => vec![*number, *condition],

@@ -41,8 +41,9 @@ pub enum Test {
 impl Test {
     /// Whether some row could pass. Where the statistics cannot tell, one could.
     pub fn may_pass(&self, batch: &Batch, statistics: &mut Statistics) -> Result<bool> {
-        let has_values =
-            |column: usize| Ok::<_, crate::Error>(statistics.of(column)?[0] != batch.rows as i64);
+        let has_values = |column: usize| {
+            Ok::<_, crate::error::Error>(statistics.of(column)?[0] != batch.rows as i64)
+        };
         Ok(match self {
             Self::All(tests) | Self::Any(tests) => {
                 let decisive = matches!(self, Self::Any(_));

@@ -32,10 +32,6 @@ use crate::error::{Error, Result};
 const GROUPS_AT_ONCE: usize = 4096;
 const BYTES_AT_ONCE: usize = 512 << 10;
 
-/// Up to this many groups, floats are summed for each partition of a pack apart, so that their last
-/// bits are Spark's. With more, merging them here saves most of the query's time.
-const FEW_GROUPS: usize = 1024;
-
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Aggregate {
@@ -130,7 +126,8 @@ trait Accumulator: Send {
         0
     }
 
-    /// Whether the rows of the next partition should start afresh, as they would in Spark.
+    /// Whether the rows of a pack's next partition must start afresh, as they would in Spark. The
+    /// last bits of a sum of floats depend on that.
     fn ends_with_partition(&self) -> bool {
         false
     }

@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use super::{Accumulator, FEW_GROUPS, Part, Rows, vector_of};
+use super::{Accumulator, Part, Rows, vector_of};
 use crate::error::Result;
 use crate::scan::layout::Kind;
 use crate::scan::values::{Data, MISTYPED, Values, either};
@@ -43,7 +43,7 @@ impl<const NUMBERS: usize> Accumulator for Moments<NUMBERS> {
     }
 
     fn ends_with_partition(&self) -> bool {
-        self.0.len() <= FEW_GROUPS
+        true
     }
 }
 
@@ -77,7 +77,7 @@ impl Accumulator for Comoments {
     }
 
     fn ends_with_partition(&self) -> bool {
-        self.0.len() <= FEW_GROUPS
+        true
     }
 }
 

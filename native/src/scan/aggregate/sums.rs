@@ -6,7 +6,7 @@ use std::ops::Range;
 use hashbrown::HashMap;
 use serde::Deserialize;
 
-use super::{Accumulator, FEW_GROUPS, Part, Rows, states_of, vector_of};
+use super::{Accumulator, Part, Rows, states_of, vector_of};
 use crate::error::Result;
 use crate::scan::functions::holds;
 use crate::scan::layout::Kind;
@@ -235,7 +235,7 @@ impl Accumulator for FloatSum {
     }
 
     fn ends_with_partition(&self) -> bool {
-        self.sums.len() <= FEW_GROUPS
+        true
     }
 }
 

@@ -17,7 +17,7 @@ mod text;
 use std::ops::Index;
 use std::sync::Arc;
 
-pub use logic::{holds, is_null, select};
+pub use logic::{equal, holds, is_null, select};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;

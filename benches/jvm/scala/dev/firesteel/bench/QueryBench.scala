@@ -9,7 +9,15 @@ import org.apache.spark.sql.SparkSession
 
 /** Caches some tables, then times queries on them. Argument: a JSON file with a list of such workloads. */
 object QueryBench {
-  private final case class Workload(tables: Map[String, String], queries: Seq[String], warmUps: Int, rounds: Int)
+
+  /** @param cache a query whose result is cached as `t`, in the place of the tables */
+  private final case class Workload(
+      tables: Map[String, String],
+      cache: Option[String],
+      queries: Seq[String],
+      warmUps: Int,
+      rounds: Int
+  )
 
   def main(args: Array[String]): Unit = {
     val spark = SparkSession.builder().getOrCreate()
@@ -20,11 +28,10 @@ object QueryBench {
   }
 
   private def measure(spark: SparkSession, workload: Workload): Map[String, Any] = {
-    val build = Measure.seconds(for ((name, path) <- workload.tables) {
-      val table = spark.read.parquet(path).cache()
-      table.createOrReplaceTempView(name)
-      table.count()
-    })
+    for ((name, path) <- workload.tables) spark.read.parquet(path).createOrReplaceTempView(name)
+    workload.cache.foreach(spark.sql(_).createOrReplaceTempView("t"))
+    val cached = if (workload.cache.isEmpty) workload.tables.keys.toSeq else Seq("t")
+    val build = Measure.seconds(cached.foreach(spark.table(_).cache().count()))
     // They take turns, so that they share any slow spell.
     val runs =
       Seq.fill(workload.warmUps + workload.rounds)(workload.queries.map(run(spark, _))).drop(workload.warmUps).transpose

@@ -134,6 +134,7 @@ class AskSparkSuite extends ClusterSuite {
       _.cube("a", "b").agg(sum("x"), expr("grouping_id()")),
       _.groupBy("a").pivot("b", Seq("b1", "b2")).sum("x"),
       _.groupBy("a").agg(expr("approx_count_distinct(x)"), expr("approx_count_distinct(b, 0.01)"), expr("corr(x, id)")),
+      _.groupBy("a").agg(expr("approx_count_distinct(x is null)")),
       _.groupBy("a").agg(expr("max_by(b, x)"), expr("first(b)"), expr("last(b, true)"), expr("covar_pop(x, a)")),
       _.groupBy(expr("window(t, '3 hours', '1 hour')")).agg(sum("x"))
     )

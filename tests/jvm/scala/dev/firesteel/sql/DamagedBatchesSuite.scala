@@ -33,12 +33,12 @@ class DamagedBatchesSuite extends RoundTrips {
   }
 
   /** None for a clear error. */
-  private def rowsOf(bytes: Array[Byte], types: Seq[DataType]): Option[Vector[InternalRow]] =
-    try
-      Some(
-        new CachedBatchReader(ScanProgram.reading(types, types.indices), batchesOf(bytes)).rows.map(_.copy()).toVector
-      )
+  private def rowsOf(bytes: Array[Byte], types: Seq[DataType]): Option[Vector[InternalRow]] = {
+    val reader = new CachedBatchReader(ScanProgram.reading(types, types.indices), batchesOf(bytes))
+    try Some(reader.rows.map(_.copy()).toVector)
     catch { case _: IOException => None }
+    finally reader.close()
+  }
 
   private def eachBlock(check: (Seq[DataType], Vector[InternalRow], Mutations) => Unit): Unit = Seeds.each(40) { seed =>
     val frames = new RandomDataFrames(seed)

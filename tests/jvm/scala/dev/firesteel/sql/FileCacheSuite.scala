@@ -44,7 +44,7 @@ class FileCacheSuite extends ClusterSuite {
       files.reads("spark", "miss", "hit")(t.groupBy("part").sum("price"))
       assert(files.entries.size == 2)
       files.reads("miss", "hit")(t.where("label = 'a, 3' and price > -1").select("id", "part"))
-      // From two entries and the partition's value, whose statistics answer it.
+      // From two entries and the partition's value.
       files.reads("hit")(t.selectExpr("min(label)", "max(price)", "max(id)", "min(part)", "count(label)"))
       files.reads("hit")(t.where("id > 35990").selectExpr("*", "input_file_name()", "input_file_block_length()"))
       files.reads("hit")(t.groupBy().count())
@@ -53,7 +53,7 @@ class FileCacheSuite extends ClusterSuite {
       files.on {
         val query = t.where("id > 5").groupBy("label").count()
         query.collect()
-        assert(nativeWork(query) == "aggregate")
+        assert(nativeWork(query) == "filter aggregate")
       }
     }
 

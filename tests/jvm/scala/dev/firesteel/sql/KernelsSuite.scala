@@ -58,6 +58,25 @@ class KernelsSuite extends ClusterSuite {
       }
   }
 
+  test("arrays and maps are searched for a literal") {
+    val items =
+      s"slice(array(${(1 to 4).map(n => s"nullif(${random(6, n)}, 5)").mkString(", ")}), 1, int(${random(5, 5)}))"
+    val nested = table(s"if(${random(9, 6)} = 0, null, $items) as a").selectExpr(
+      "id",
+      "a",
+      "transform(a, n -> if(n = 4, null, named_struct('text', string(n)))) as b",
+      "map_from_entries(transform(array_distinct(array_compact(a)), n -> (string(n), if(n = 1, null, array(n, id))))) as m"
+    )
+    check(nested.localCheckpoint(), 0)(
+      "array_contains(a, 3L)",
+      "array_contains(b.text, '2')",
+      "m['2'][1]",
+      "m['1'] is null",
+      "size(element_at(m, '7'))",
+      "array_contains(m['3'], 3L)"
+    )
+  }
+
   test("plain regular expressions match as Java's do") {
     val texts = table(s"translate(hex(${random(1L << 40, 1)}), '0123456', ' .-_ab\\n') as text")
     val patterns = Seq(

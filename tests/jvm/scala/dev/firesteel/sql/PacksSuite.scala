@@ -65,6 +65,14 @@ class PacksSuite extends ClusterSuite {
     assert(folder.list().count(_.endsWith(".json")) >= expected.head.size)
   }
 
+  test("a join that keeps its memory until its task ends is not packed") {
+    def query(frame: DataFrame) = frame.as("a").join(frame.hint("shuffle_hash").as("b"), "key").selectExpr("sum(b.id)")
+    withConf(spark, "spark.sql.adaptive.enabled" -> false, "spark.sql.shuffle.partitions" -> 24) {
+      val (expected, cached) = (of(query(table)), query(filled()))
+      assert(of(cached) == expected && tasksOf(cached).isEmpty)
+    }
+  }
+
   test("blocks that have gone since planning are computed again") {
     def query(frame: DataFrame) = frame.groupBy(expr("id % 7")).agg(sum("id"))
     val expected = of(query(table))

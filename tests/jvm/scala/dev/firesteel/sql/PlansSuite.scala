@@ -35,7 +35,11 @@ class PlansSuite extends ClusterSuite {
     val takingWholes = selecting("max(a)", "to_json(m)", "reverse(a)[0]", "a = array(1L)", "struct(a, id)")
     sameWhenCached(frame)(takingParts ++ takingWholes: _*)
     frame.cache()
-    assert(takingParts.forall(query => readsVectors(query(frame))))
+    // Otherwise the scan would compute some of them itself.
+    withConf(spark, "spark.firesteel.nativeScan" -> false) {
+      sameWhenCached(frame)(takingParts: _*)
+      assert(takingParts.forall(query => readsVectors(query(frame.cache()))))
+    }
     assert(!takingWholes.exists(query => readsVectors(query(frame))))
   }
 

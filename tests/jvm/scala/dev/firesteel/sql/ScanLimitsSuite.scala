@@ -10,7 +10,7 @@ import org.apache.spark.sql.{Column, DataFrame, SparkSession}
 class ScanLimitsSuite extends SparkSuite {
   import Answers._
 
-  /** A scan may keep about 3 MB. */
+  /** A scan may keep about 2 MB. */
   private def withLittleOverhead(settings: (String, String)*)(body: SparkSession => Unit): Unit = {
     val shared = Seq("spark.executor.memoryOverhead" -> "36m", "spark.sql.shuffle.partitions" -> "2")
     withSpark("local[1]", shared ++ settings: _*)(_ => body(SparkSession.active))
@@ -50,11 +50,23 @@ class ScanLimitsSuite extends SparkSuite {
     }
   }
 
+  test("grouping sets take whole vectors in turn, unless the order of errors could show") {
+    withLittleOverhead("spark.sql.ansi.enabled" -> "true") { spark =>
+      val queries = agreeing(numbers(spark, 50000).selectExpr("id", "id % 7 as a", "string(id % 300) as b"))(
+        _.rollup("a", "b").agg(sum("id"), expr("sum(sqrt(id))"), expr("last(id)")),
+        _.groupBy("a").agg(expr("count(distinct b)"), expr("count(distinct id)")),
+        _.rollup("a", "b").agg(expr("sum(id * id)"))
+      )
+      val replays = queries.map(nativeIn(_).head.pipeline.listing.exists(_.contains("copies of each vector")))
+      assert(replays == Seq(true, true, false))
+    }
+  }
+
   test("with off-heap memory, a scan is charged to that") {
     withLittleOverhead("spark.memory.offHeap.enabled" -> "true", "spark.memory.offHeap.size" -> "200m") { spark =>
       val query =
         agreeing(numbers(spark, 600000))(_.groupBy(expr("id * 7919 % 150000")).count().selectExpr("max(count)")).head
-      assert(nativeCount(query, "numOutputRows") == 300000)
+      assert(nativeCount(query, "numOutputRows") == 150000)
     }
   }
 

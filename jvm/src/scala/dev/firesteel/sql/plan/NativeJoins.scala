@@ -10,7 +10,6 @@ import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.{Attribute, SortOrder, UnsafeRow}
 import org.apache.spark.sql.catalyst.optimizer.BuildRight
 import org.apache.spark.sql.catalyst.plans.physical.Partitioning
-import org.apache.spark.sql.execution.firesteel.SqlInternals
 import org.apache.spark.sql.execution.joins.BroadcastHashJoinExec
 import org.apache.spark.sql.execution.{LeafExecNode, SparkPlan}
 
@@ -29,7 +28,7 @@ private[plan] object NativeJoins {
   def sourceOf(small: SparkPlan, columns: LookupColumns): LookupSource = {
     val relation = small.executeBroadcast[Any]()
     var (rows, bytes) = (0L, 0L)
-    for (row <- SqlInternals.rowsOf(relation.value)) {
+    for (row <- LookupSource.rowsOf(relation.value)) {
       rows += 1
       bytes += row.asInstanceOf[UnsafeRow].getSizeInBytes
     }

@@ -10,7 +10,7 @@ import org.apache.spark.sql.catalyst.plans.physical.Partitioning
 import org.apache.spark.sql.catalyst.util.truncatedString
 import org.apache.spark.sql.columnar.CachedBatch
 import org.apache.spark.sql.execution.metric.{SQLMetric, SQLMetrics}
-import org.apache.spark.sql.execution.{ExplainUtils, SQLExecution, ScalarSubquery, SparkPlan}
+import org.apache.spark.sql.execution.{ExplainUtils, RowToColumnarExec, SQLExecution, ScalarSubquery, SparkPlan}
 import org.apache.spark.sql.vectorized.ColumnarBatch
 
 /** Runs a pipeline on the batches of a cached table, and gives rows, or vectors to the `ColumnarToRow` above it.
@@ -64,7 +64,8 @@ private[firesteel] final case class NativeScanExec(
     copy(children = newChildren)
 
   /** It may give fewer rows than those operators, but only for one above it in the same stage, which is compared too. */
-  override protected def doCanonicalize(): SparkPlan = pipeline.replaced.canonicalized
+  override protected def doCanonicalize(): SparkPlan =
+    if (supportsColumnar) RowToColumnarExec(pipeline.replaced.canonicalized) else pipeline.replaced.canonicalized
 
   private def rows(pack: RDD[CachedBatch] => RDD[CachedBatch]): RDD[InternalRow] = {
     val lookups =

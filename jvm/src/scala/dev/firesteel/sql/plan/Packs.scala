@@ -10,7 +10,7 @@ import org.apache.spark.sql.execution._
 import org.apache.spark.sql.execution.aggregate.BaseAggregateExec
 import org.apache.spark.sql.execution.columnar.InMemoryTableScanExec
 import org.apache.spark.sql.execution.exchange.{BroadcastExchangeExec, ShuffleExchangeExec}
-import org.apache.spark.sql.execution.joins.{BroadcastHashJoinExec, ShuffledHashJoinExec, SortMergeJoinExec}
+import org.apache.spark.sql.execution.joins.{BroadcastHashJoinExec, SortMergeJoinExec}
 import org.apache.spark.sql.execution.window.{WindowExec, WindowGroupLimitExec}
 
 /** Packs each stage that reads only our caches, if they have more partitions than their size calls for.
@@ -39,19 +39,22 @@ private[firesteel] final class Packs extends Rule[SparkPlan] {
         cache.relation.computeStats().sizeInBytes * (cache.output.size + 1) / (cache.relation.output.size + 1)
       }.sum
       val partitions = caches.map(_.relation.cacheBuilder.cachedColumnBuffers.getNumPartitions).max
-      val tasks = PackedRDD.tasksFor(bytes.toLong, stage.session.sparkContext.defaultParallelism)
+      val tasks = PackedRDD.tasksFor(bytes.toLong, partitions, stage.session.sparkContext.defaultParallelism)
       if (partitions < 2 * tasks) stage else PackExec(Packing(bytes.toLong, keepsOrder), isRoot, stage)
     }
 
-  /** None if the stage reads anything else, or has an operator that could see its task. */
+  /** None if the stage reads anything else, or has an operator that could see its task.
+    *
+    * A shuffled hash join keeps its memory until its task ends, and so may whatever is below a limit.
+    */
   private def cachesOf(plan: SparkPlan): Option[Seq[InMemoryTableScanExec]] = plan match {
     case CachedTable(table) => Some(table.scan).collect { case cache: InMemoryTableScanExec => Seq(cache) }
     case scan: NativeScanExec => if (scan.pipeline.operators.forall(isBlind)) cachesOf(scan.children.head) else None
     case _ if !isBlind(plan) => None
     case join: BroadcastHashJoinExec => cachesOf(NativeJoins.streamed(join))
-    case _: ProjectExec | _: FilterExec | _: ColumnarToRowExec | _: GenerateExec | _: ExpandExec | _: LocalLimitExec |
+    case _: ProjectExec | _: FilterExec | _: ColumnarToRowExec | _: GenerateExec | _: ExpandExec |
         _: BaseAggregateExec | _: SortExec | _: WindowExec | _: WindowGroupLimitExec | _: UnionExec |
-        _: SortMergeJoinExec | _: ShuffledHashJoinExec =>
+        _: SortMergeJoinExec =>
       val inputs = plan.children.map(cachesOf)
       if (inputs.contains(None)) None else Some(inputs.flatten.flatten)
     case _ => None

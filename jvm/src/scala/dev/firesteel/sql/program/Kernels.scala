@@ -47,7 +47,7 @@ private[program] object Kernels {
 
   /** Of a column, only the nulls are read. */
   def isNull(value: Node): Node = value.operation match {
-    case Operation.Column(path, _, item) => column(path, item, "IsNull", "Booleans")
+    case Operation.Column(path, part, item) if part != "IsNull" => column(path, item, "IsNull", "Booleans")
     case _ => call("is_null", "Booleans", value)
   }
 

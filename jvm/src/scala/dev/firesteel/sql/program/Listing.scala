@@ -8,6 +8,11 @@ private[program] object Listing {
     val own = step.fields
     def value(number: Any) = s"v$number"
     def args = own("args").asInstanceOf[Seq[Int]].map(value)
+    def column = {
+      val path = own("path").asInstanceOf[Seq[Int]]
+      val item = own("item").asInstanceOf[Option[Int]].fold("")(number => s" at ${value(number)}")
+      (fields(path.head) +: path.tail.map(_.toString)).mkString(".") + item
+    }
     val text = step.name match {
       case "Filter" => s"keep rows where ${value(own("condition"))}"
       case "Constant" => show(own("literal"))
@@ -19,11 +24,8 @@ private[program] object Listing {
       case "Probe" =>
         s"the first and the count of the rows of join ${own("table")} for ${own("keys").asInstanceOf[Seq[Int]].map(value).mkString(", ")}"
       case "Fetch" => s"column ${own("column")} of join ${own("table")} at ${value(own("row"))}"
-      case "Column" =>
-        val path = own("path").asInstanceOf[Seq[Int]]
-        val item = own("item").asInstanceOf[Option[Int]].fold("")(number => s" at ${value(number)}")
-        s"read ${if (own("part") == "Value") "" else s"${own("part")} of "}${(fields(path.head) +: path.tail.map(_.toString))
-            .mkString(".")}$item"
+      case "Column" => s"read ${if (own("part") == "Value") "" else s"${own("part")} of "}$column"
+      case "Find" => s"the place of ${value(own("wanted"))} among $column"
       case "Call" =>
         val function = own("function").asInstanceOf[Map[String, Any]]
         val options = function("options").asInstanceOf[Map[String, Any]].collect {

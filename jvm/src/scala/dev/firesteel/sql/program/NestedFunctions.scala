@@ -3,7 +3,7 @@ package dev.firesteel.sql.program
 import dev.firesteel.sql.program.Kernels._
 import dev.firesteel.sql.program.NativeTypes._
 import org.apache.spark.sql.catalyst.expressions._
-import org.apache.spark.sql.types.{ArrayType, DataType, StringType, StructType}
+import org.apache.spark.sql.types.{ArrayType, DataType, MapType, StringType, StructType}
 
 private[program] object NestedFunctions extends FunctionGroup("Arrays, maps and structs") {
   row[GetStructField]("the fields of a struct") { f =>
@@ -25,19 +25,14 @@ private[program] object NestedFunctions extends FunctionGroup("Arrays, maps and 
     if (f.expression.legacySizeOfNull) choose(isNull(items), exact(-1), items) else items
   }
 
-  row[GetArrayItem]("an item of an array, or of `split` by plain text")(f => itemAt(f, f(1), f.expression.failOnError))
-  row[ElementAt]() { f =>
-    f.require(f.typeOf(0).isInstanceOf[ArrayType] && f.int(1) > 0)
-    val item = itemAt(f, exact(f.int(1) - 1), f.expression.failOnError)
-    f.expression.defaultValueOutOfBound match {
-      // This is `split_part`, whose array has no null.
-      case Some(default) if f.expression.left.isInstanceOf[StringSplitSQL] =>
-        val text = f.translator(f.expression.left.children.head)
-        choose(and(isNull(item), not(isNull(text))), f.translator(default), item)
-      case Some(_) => f.decline
-      case None => item
-    }
+  row[ArrayContains]("`array_contains` and a map's value, in a cached column and for a literal") { f =>
+    val (_, place) = search(f, f.typeOf(0).asInstanceOf[ArrayType].elementType)
+    nullUnless(less(exact(-2), place), less(exact(-1), place))
   }
+  row[GetMapValue]()(valueOfKey)
+
+  row[GetArrayItem]("an item of an array, or of `split` by plain text")(f => itemAt(f, f(1), f.expression.failOnError))
+  row[ElementAt]()(f => if (f.typeOf(0).isInstanceOf[MapType]) valueOfKey(f) else itemFromOne(f))
 
   def field(struct: Node, of: StructType, ordinal: Int): Node = {
     val options = Map[String, Any]("ordinal" -> ordinal, "fields" -> of.size)
@@ -55,6 +50,31 @@ private[program] object NestedFunctions extends FunctionGroup("Arrays, maps and 
   private def lengthOf(f: Site[Expression]) = Stored.of(f.expression.children.head) match {
     case Some(stored) => stored.length
     case None => if (f.typeOf(0).isInstanceOf[ArrayType]) length(native(f)) else f.decline
+  }
+
+  private def itemFromOne(f: Site[ElementAt]) = {
+    f.require(f.int(1) > 0)
+    val item = itemAt(f, exact(f.int(1) - 1), f.expression.failOnError)
+    f.expression.defaultValueOutOfBound match {
+      // This is `split_part`, whose array has no null.
+      case Some(default) if f.expression.left.isInstanceOf[StringSplitSQL] =>
+        val text = f.translator(f.expression.left.children.head)
+        choose(and(isNull(item), not(isNull(text))), f.translator(default), item)
+      case Some(_) => f.decline
+      case None => item
+    }
+  }
+
+  private def search(f: Site[Expression], itemType: DataType): (Stored, Node) = {
+    f.require(f.literal(1) != null && f.typeOf(1) == itemType && isComparable(itemType) && !isFloat(itemType))
+    val searched = f.expression.children.head
+    val stored = Stored.of(searched).orElse(Stored.of(Computed(f(0), f.typeOf(0))(searched.toString))).getOrElse(f.decline)
+    (stored, stored.find(f(1)))
+  }
+
+  private def valueOfKey(f: Site[Expression]): Node = {
+    val (map, place) = search(f, f.typeOf(0).asInstanceOf[MapType].keyType)
+    map.at(nullUnless(less(exact(-1), place), place), side = 1).value(f.dataType)
   }
 
   private def itemAt(f: Site[Expression], index: Node, failsOutside: Boolean): Node = f.expression.children.head match {

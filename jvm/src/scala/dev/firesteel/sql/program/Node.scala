@@ -41,6 +41,7 @@ private[program] object Operation {
     * @param item the place of each row's item, if the path leads through an array or a map
     */
   final case class Column(path: Vector[Int], part: String, item: Option[Node]) extends Operation(item.toList)
+  final case class Find(path: Vector[Int], item: Option[Node], wanted: Node) extends Operation(wanted +: item.toList)
   final case class Literal(value: Constant) extends Operation(Nil)
   final case class Call(name: String, args: Seq[Node], options: Map[String, Any]) extends Operation(args)
   final case class Ask(question: Question, args: Seq[Node], rows: Asked) extends Operation(rows.operands ++ args)

@@ -58,12 +58,14 @@ private[program] final class Steps {
 
   private def append(node: Node): Int = {
     def number(operand: Node) = numbers.get(operand)
+    def inFields(path: Vector[Int]) = fields.getOrElseUpdate(path.head, fields.size) +: path.tail
     def shared(name: String, resultKinds: Seq[String], fields: (String, Any)*) =
       known.getOrElseUpdate((name, resultKinds, fields.toMap), fresh(name, resultKinds, fields.toMap))
     node.operation match {
+      case Operation.Find(path, item, wanted) =>
+        shared("Find", Seq(node.kind), "path" -> inFields(path), "item" -> item.map(number), "wanted" -> number(wanted))
       case Operation.Column(path, part, item) =>
-        val inFields = fields.getOrElseUpdate(path.head, fields.size) +: path.tail
-        shared("Column", Seq(node.kind), "path" -> inFields, "part" -> part, "item" -> item.map(number))
+        shared("Column", Seq(node.kind), "path" -> inFields(path), "part" -> part, "item" -> item.map(number))
       case Operation.Literal(value) => shared("Constant", Seq(node.kind), "literal" -> value)
       case Operation.Call(name, args, options) =>
         shared(

@@ -16,6 +16,10 @@ private[program] final case class Stored(path: Vector[Int], item: Option[Node], 
   /** Of an array or a map. */
   def length: Node = Kernels.column(path, item, "Length", "Ints", Int.MaxValue)
 
+  /** The place of the first item or key that equals a literal. Otherwise it is -1, or -2 if some item is null. */
+  def find(wanted: Node): Node =
+    new Node(Operation.Find((path :+ 0) ++ inItems, item, wanted), "Ints", Int.MaxValue, item.fold(Risks.None)(_.risks))
+
   /** An item of each array, or with `side` 1 a value of each map. It is null where `index` is. */
   def at(index: Node, side: Int = 0): Stored = {
     val start = Kernels.column(path, item, "Start", "Ints", Int.MaxValue)

@@ -40,6 +40,9 @@ private[firesteel] object PackedRDD {
   /** A task that reads this much runs for long enough to hide what starting it costs. */
   private final val BytesPerTask = 256L << 20
 
+  /** Each may leave some objects on the heap until the task ends. */
+  private final val PartitionsPerTask = 128
+
   private final class Pack(override val index: Int, val members: Array[Partition], val executor: Option[String])
       extends Partition
 
@@ -49,12 +52,13 @@ private[firesteel] object PackedRDD {
   }
 
   /** Whole waves of tasks, so that no core waits for another's last. */
-  def tasksFor(bytes: Long, cores: Int): Long = cores * (bytes / (cores * BytesPerTask) + 1)
+  def tasksFor(bytes: Long, partitions: Int, cores: Int): Long =
+    cores * (math.max(bytes / BytesPerTask, partitions.toLong / PartitionsPerTask) / cores + 1)
 
   /** Each pack's executor, unless its blocks are gone, and its partitions. */
   private def packsOf(rdd: RDD[_], packing: Packing): Seq[(Option[String], Seq[Int])] = {
     val places = executorsOf(rdd)
-    val tasks = tasksFor(packing.bytes, rdd.context.defaultParallelism)
+    val tasks = tasksFor(packing.bytes, places.size, rdd.context.defaultParallelism)
     val runs =
       if (!packing.keepsOrder) places.indices.groupBy(places).values.toVector.sortBy(_.head)
       else {

@@ -9,6 +9,7 @@ import dev.firesteel.ffi.NativeLookup
 import dev.firesteel.sql.program.LookupColumns
 import dev.firesteel.util.BackgroundThread
 import org.apache.spark.broadcast.Broadcast
+import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow
 import org.apache.spark.sql.execution.firesteel.SqlInternals
 import org.apache.spark.{InterruptibleIterator, TaskContext}
@@ -24,6 +25,17 @@ private[firesteel] final class LookupSource(
     val columns: LookupColumns,
     val mostBytes: Long
 ) extends Serializable
+
+private[firesteel] object LookupSource {
+
+  /** Of a join's broadcast, with those of each key together, in the order in which Spark matches them. */
+  def rowsOf(broadcast: Any): Iterator[InternalRow] =
+    broadcast.asInstanceOf[SqlInternals.HashedRelation].asReadOnlyCopy() match {
+      case byBytes if byBytes.getClass.getSimpleName.startsWith("Unsafe") =>
+        byBytes.valuesWithKeyIndex().map(_.getValue)
+      case byLong => byLong.keys().flatMap(byLong.get(_))
+    }
+}
 
 /** The native tables of this JVM's running joins. The first task that needs one builds it, and it goes soon after the last. */
 private[scan] object SharedLookups {
@@ -62,7 +74,7 @@ private[scan] object SharedLookups {
 
     def tables(answers: SparkAnswers): Seq[NativeLookup] = {
       val built = held.map(_.table { source =>
-        val rows = new InterruptibleIterator(task, SqlInternals.rowsOf(source.relation.value))
+        val rows = new InterruptibleIterator(task, LookupSource.rowsOf(source.relation.value))
         val project = answers.compile(source.columns.fields, sharesWork = false)
         rows.map(project(_))
       })

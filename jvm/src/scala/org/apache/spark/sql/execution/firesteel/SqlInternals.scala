@@ -3,8 +3,6 @@ package org.apache.spark.sql.execution.firesteel
 import org.apache.spark.annotation.Private
 import org.apache.spark.rdd.{InputFileBlockHolder, RDD}
 import org.apache.spark.sql.SparkSession
-import org.apache.spark.sql.catalyst.InternalRow
-import org.apache.spark.sql.execution.joins.HashedRelation
 import org.apache.spark.sql.execution.ui.SparkListenerSQLExecutionEnd
 import org.apache.spark.sql.execution.{CacheManager, CachedData, QueryExecution}
 import org.apache.spark.storage.memory.firesteel.CoreInternals
@@ -12,6 +10,7 @@ import org.apache.spark.storage.memory.firesteel.CoreInternals
 /** The private parts of Spark SQL that Firesteel touches. A session finds them all as it starts, or does not start. */
 @Private object SqlInternals {
   type CachedRDDBuilder = org.apache.spark.sql.execution.columnar.CachedRDDBuilder
+  type HashedRelation = org.apache.spark.sql.execution.joins.HashedRelation
 
   private lazy val entries = CoreInternals.field(classOf[CacheManager], "cachedData")
   private lazy val buffers = CoreInternals.field(classOf[CachedRDDBuilder], "_cachedColumnBuffers")
@@ -30,12 +29,6 @@ import org.apache.spark.storage.memory.firesteel.CoreInternals
 
   /** The RDD of a cached DataFrame's batches. Unlike Spark's getter, this neither creates it nor takes a lock. */
   def rddOf(builder: CachedRDDBuilder): Option[RDD[_]] = Option[RDD[_]](buffers.get(builder).asInstanceOf[RDD[_]])
-
-  /** Of a join's broadcast, with those of each key together, in the order in which Spark matches them. */
-  def rowsOf(broadcast: Any): Iterator[InternalRow] = broadcast.asInstanceOf[HashedRelation].asReadOnlyCopy() match {
-    case byBytes if byBytes.getClass.getSimpleName.startsWith("Unsafe") => byBytes.valuesWithKeyIndex().map(_.getValue)
-    case byLong => byLong.keys().flatMap(byLong.get(_))
-  }
 
   def setInputFile(path: String, start: Long, length: Long): Unit = InputFileBlockHolder.set(path, start, length)
   def unsetInputFile(): Unit = InputFileBlockHolder.unset()
