@@ -12,6 +12,8 @@ from devtools.spark import Spark
 SAMPLE = ["LevelsSuite", "ObjectsSuite", "GoldenSuite", "test_pyspark_dataframes"]
 # What depends most on the release of Scala.
 SAMPLE += ["AwkwardSuite", "StockSerializersSuite"]
+# And on the planner of its release of Spark.
+SAMPLE += ["JoinsSuite", "PacksSuite"]
 QUIET_BROWSER = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
 
 

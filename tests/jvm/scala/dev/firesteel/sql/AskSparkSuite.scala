@@ -122,6 +122,12 @@ class AskSparkSuite extends ClusterSuite {
     assert(queries.map(nativeWork) == Seq("aggregate", "aggregate"))
   }
 
+  test("a bad pattern fails the query, as in Spark, though no row comes to it") {
+    val table = rows(100, 1)("string(id) as text", "timestamp_seconds(id) as t")
+    for (frame <- Seq(() => table, () => table.cache()); value <- Seq("text rlike '('", "date_format(t, 'jj')"))
+      intercept[Exception](frame().where("id % 7 = 9").selectExpr(s"sum(hash($value))").collect())
+  }
+
   test("several distinct counts, grouping sets, pivots, sketches and windows of time are native") {
     val table = rows(30000, 1)(
       "id % 11 as a",

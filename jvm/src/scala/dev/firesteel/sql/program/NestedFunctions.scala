@@ -68,7 +68,8 @@ private[program] object NestedFunctions extends FunctionGroup("Arrays, maps and 
   private def search(f: Site[Expression], itemType: DataType): (Stored, Node) = {
     f.require(f.literal(1) != null && f.typeOf(1) == itemType && isComparable(itemType) && !isFloat(itemType))
     val searched = f.expression.children.head
-    val stored = Stored.of(searched).orElse(Stored.of(Computed(f(0), f.typeOf(0))(searched.toString))).getOrElse(f.decline)
+    val stored =
+      Stored.of(searched).orElse(Stored.of(Computed(f(0), f.typeOf(0))(searched.toString))).getOrElse(f.decline)
     (stored, stored.find(f(1)))
   }
 

@@ -3,12 +3,13 @@ package dev.firesteel.sql.program
 import java.util.IdentityHashMap
 
 import scala.collection.mutable
+import scala.util.Try
 
 import dev.firesteel.sql.PackedValue
 import dev.firesteel.sql.program.NativeTypes._
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions._
-import org.apache.spark.sql.catalyst.expressions.codegen.CodegenFallback
+import org.apache.spark.sql.catalyst.expressions.codegen.{CodegenContext, CodegenFallback}
 import org.apache.spark.sql.types.DataType
 
 /** Stands in an expression for a value that the scan has, such as a column. No row of it is unusual. */
@@ -49,6 +50,7 @@ private[program] final class Translator(guard: Node = Kernels.True) {
         else if (isInLambda) Stored.valueOf(part)
         else kernel(part).filter(!_.risks.asks)
       native.map(arguments.add(_, part.dataType)).getOrElse {
+        requireSoundPattern(part)
         risks = risks.copy(mayFail = risks.mayFail || !Effects.neverFails(part))
         part.mapChildren(bind(_, isInLambda || part.isInstanceOf[LambdaFunction]))
       }
@@ -64,6 +66,18 @@ private[program] final class Translator(guard: Node = Kernels.True) {
       boundOf(expression.dataType),
       arguments.nodes.foldLeft(risks)(_ | _.risks)
     )
+  }
+
+  /** Spark refuses a bad pattern as it compiles the query, even if no row comes to it. */
+  private def requireSoundPattern(call: Expression): Unit = {
+    def alone = call.mapChildren(child => if (child.isInstanceOf[Literal]) child else Literal.default(child.dataType))
+    val attempt = call match {
+      case _: StringRegexExpression if call.children.last.isInstanceOf[Literal] => Try[Any](alone.eval())
+      case _: TimestampFormatterHelper if call.children.last.isInstanceOf[Literal] =>
+        Try[Any](alone.genCode(new CodegenContext))
+      case _ => Try[Any](())
+    }
+    if (attempt.isFailure) throw new Unsupported(s"the pattern of ${call.prettyName}")
   }
 
   private def kernel(expression: Expression): Option[Node] = {
