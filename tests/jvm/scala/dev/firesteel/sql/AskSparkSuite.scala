@@ -122,6 +122,14 @@ class AskSparkSuite extends ClusterSuite {
     assert(queries.map(nativeWork) == Seq("aggregate", "aggregate"))
   }
 
+  test("a covariance does not compute its second argument where its first is null") {
+    withConf(spark, "spark.sql.ansi.enabled" -> true) {
+      val table = rows(100, 1)("if(id % 5 = 0, null, id) as x")
+      val query = agreeing(table)(_.selectExpr("covar_samp(x, 1 / (id % 5))", "count(distinct id)")).head
+      assert(!query.head().isNullAt(0))
+    }
+  }
+
   test("a bad pattern fails the query, as in Spark, though no row comes to it") {
     val table = rows(100, 1)("string(id) as text", "timestamp_seconds(id) as t")
     for (frame <- Seq(() => table, () => table.cache()); value <- Seq("text rlike '('", "date_format(t, 'jj')"))

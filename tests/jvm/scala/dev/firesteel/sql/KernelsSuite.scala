@@ -46,6 +46,13 @@ class KernelsSuite extends ClusterSuite {
     )
   }
 
+  test("decimals of up to 38 digits lose the digits that they do in Spark") {
+    val digits = (1 to 4).map(salt => s"string(${random(9000000000L, salt)} + 1000000000)").mkString(", ")
+    val text = s"concat(if(id % 2 = 0, '-', ''), left(concat($digits), int(id % 27)), '0.', ${random(1L << 33, 5)})"
+    val numbers = table(s"if(id % 50 = 0, null, cast($text as decimal(38, 10))) as x")
+    check(numbers, 0.5)("-x", "abs(x)", "x - 1", "x + x", "x * 0.7", "x / 7", "round(x, 7)", "floor(x)", "double(x)")
+  }
+
   test("times are cut where their zone's clocks say") {
     for (zone <- Seq("America/Sao_Paulo", "Australia/Lord_Howe", "Pacific/Apia", "Africa/Monrovia"))
       withConf(spark, "spark.sql.session.timeZone" -> zone) {

@@ -191,7 +191,12 @@ private[firesteel] object Aggregates {
 
   private def comoments(f: AnySite) = {
     f.require(f.function.children.forall(_.dataType == DoubleType))
-    Accumulation("Comoments", f.function.children.map(f.filtered), nths(f))
+    Accumulation(
+      "Comoments",
+      f.function.children.map(f.filtered),
+      nths(f),
+      lazyArgument = f.function.children.lastOption
+    )
   }
 
   private def collecting(name: String)(f: AggregateSite[TypedImperativeAggregate[_]]) = {

@@ -80,7 +80,13 @@ private[program] object NumberFunctions extends FunctionGroup("Numbers") {
   def toFloat(digits: Node, scale: Int, kind: String = "Doubles"): Node =
     callWith("exact_to_float", kind, Seq(digits), Map("scale" -> scale))
 
-  private def negated(f: Site[Expression]) = if (scaleOf(f.dataType).isEmpty) f.decline else subtract(exact(0), f(0))
+  /** Spark rounds a longer decimal to 34 digits as it negates it, and fails if the result does not fit. */
+  private def negated(f: Site[Expression]) = {
+    f.require(scaleOf(f.dataType).nonEmpty)
+    val (result, limit) = (subtract(exact(0), f(0)), tenTo(34))
+    if (f(0).bound < limit) result
+    else failsUnless(or(isNull(result), and(less(exact(-limit), result), less(result, exact(limit)))), result)
+  }
 
   private def sum(operation: (Node, Node) => Node)(f: Site[Expression]): Node =
     if (isFloat(f.dataType)) fit(operation(f(0), f(1)), f.dataType)
