@@ -68,16 +68,16 @@ def write_workloads(tables: Sequence[str]) -> None:
 def on_spark(
     engines: Mapping[str, Mapping[str, str]], settings: Mapping[str, str] | None = None
 ) -> dict[str, list[Figures]]:
-    """Runs the workloads written last. The first engine's answers must be the second's."""
+    """Runs the workloads written last. All engines must give the same answers."""
     job = SPARK_4.scala_job("QueryBench", str(WORKLOADS))
     shared = {**QUIET, "spark.driver.memory": "6g", **(settings or {})}
     results = {
         name: SPARK_4.measure({**shared, **conf}, job)["workloads"]
         for name, conf in engines.items()
     }
-    for ours, stock in zip(*list(results.values())[:2]):
-        pairs = enumerate(zip(ours["answers"], stock["answers"]), 1)
-        if wrong := [place for place, (own, right) in pairs if own != right]:
+    for workload in zip(*results.values()):
+        answers = enumerate(zip(*(figures["answers"] for figures in workload)), 1)
+        if wrong := [place for place, given in answers if len(set(given)) > 1]:
             raise SystemExit(f"The answers differ for the queries at these places: {wrong}")
     return results
 
