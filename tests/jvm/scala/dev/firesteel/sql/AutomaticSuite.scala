@@ -39,6 +39,14 @@ class AutomaticSuite extends AutomaticRig {
     assert(automatic.map(_.rawBytes > 2000 * 500) == Seq(true))
   }
 
+  test("a plan with parts that have no type is kept like any other") {
+    val tables = new Tables
+    import tables._
+    val shared = joined().withColumn("part", struct("id", "kind").withField("one", lit(1)).dropFields("kind"))
+    keep(shared)
+    assert(served(shared.groupBy("part.one").count()))
+  }
+
   test("repeated SQL is kept through views, common table expressions and subqueries") {
     val tables = new Tables
     import tables._

@@ -126,11 +126,8 @@ private[auto] object Fingerprint {
   /** What Spark reads as a moment that depends on the clock: some words, and a time with no date. */
   private val Today = """(?is)\s*(now|today|tomorrow|yesterday|T?\d{1,2}:|T\d).*""".r.pattern
 
-  /** The parts of a window have none. */
-  def typeOf(expression: Expression): DataType = expression match {
-    case _: WindowFrame | _: WindowSpec | _: SpecialFrameBoundary => NullType
-    case _ => expression.dataType
-  }
+  /** Some parts of an expression have none, such as a window's frame, or the field that `withField` adds. */
+  def typeOf(expression: Expression): DataType = Try(expression.dataType).getOrElse(NullType)
 
   def hasTime(dataType: DataType): Boolean = dataType match {
     case struct: StructType => struct.exists(field => hasTime(field.dataType))
