@@ -41,7 +41,7 @@ private[firesteel] final class Advisor(
     require(!isCached(data), "This DataFrame is cached already. The report says what it earns.")
 
     // A plan of its own, so that no shuffle of an earlier action is reused.
-    val query = data.toDF().queryExecution
+    val query = data.select("*").queryExecution
     val ((source, samples), upstreamNanos) = timingStages {
       SQLExecution.withSQLConfPropagated(query.sparkSession) {
         val rows = query.toRdd
