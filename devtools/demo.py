@@ -74,7 +74,7 @@ def _arguments_for(source: Path, copies: Path) -> list[str]:
 
 
 def _compare_automatic(spark: Spark, job: Sequence[str | Path]) -> None:
-    print("\nThe same job with no cache() call\nStock Spark:", flush=True)
+    print("\nA ranked and joined table, with no cache() call\nStock Spark:", flush=True)
     stock = spark.measure({}, job)
     print("Firesteel, with spark.firesteel.auto=true:", flush=True)
     ours = spark.measure({**FIRESTEEL, "spark.firesteel.auto": "true"}, job)

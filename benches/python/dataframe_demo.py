@@ -116,6 +116,12 @@ def click_log(spark: SparkSession, path: Path, rows: int) -> DataFrame:
     return spark.read.load(str(path), file_format, clicks.schema)
 
 
+def first_clicks(clicks: DataFrame) -> DataFrame:
+    """Of each user on each item."""
+    rank = "row_number() over (partition by user, item order by time) as nth"
+    return clicks.selectExpr("*", rank).where("nth = 1").drop("nth")
+
+
 def with_catalog(spark: SparkSession, clicks: DataFrame) -> DataFrame:
     """The catalog is too large to broadcast, so the join has Spark's 200 partitions."""
     columns = ["int(id) as item", "concat('brand ', id % 300) as brand", "id % 12 as shelf"]
@@ -132,7 +138,8 @@ def main(mode: str, work: str, *source: str) -> None:
         queries = queries_for(frame)
     elif mode in ("join", "repeat"):
         clicks = click_log(spark, Path(work, "clicks.parquet"), 4000000)
-        frame, queries = with_catalog(spark, clicks.drop("session", "url")), JOIN_QUERIES
+        clicks = (first_clicks(clicks) if mode == "repeat" else clicks).drop("session", "url")
+        frame, queries = with_catalog(spark, clicks), JOIN_QUERIES
     else:
         name, rows = ("clicks.parquet", 4000000) if mode == "cache" else ("clicks.csv", 1000000)
         frame, queries = click_log(spark, Path(work, name), rows), CLICK_QUERIES
