@@ -8,6 +8,7 @@ from devtools.automatic_bench import automatic
 from devtools.dataframe_bench import arrow, frames
 from devtools.everyday_bench import everyday
 from devtools.file_bench import files
+from devtools.format_bench import formats, notebook
 from devtools.job_bench import kmeans, overhead
 from devtools.join_bench import cached, tpcds
 from devtools.monitoring_bench import monitoring
@@ -41,6 +42,8 @@ SUITES: dict[str, Suite] = {
     "tpcds": tpcds,
     "automatic": automatic,
     "files": files,
+    "formats": formats,
+    "notebook": notebook,
     "kmeans": kmeans,
     "overhead": overhead,
     "eviction": _cargo("eviction"),

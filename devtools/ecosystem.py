@@ -11,7 +11,7 @@ from devtools.packages import build
 from devtools.spark import NEWEST, OLDEST, Spark, off_heap
 from devtools.toolchain import cached, gradle
 
-# The newest that every library has a build for.
+# The newest that most libraries have a build for.
 SPARK_4 = Spark("4.1.4")
 
 
@@ -41,7 +41,7 @@ LIBRARIES = [
         "delta",
         {
             OLDEST: "io.delta:delta-spark_2.12:3.3.3",
-            SPARK_4: "io.delta:delta-spark_4.1_2.13:4.4.1",
+            NEWEST: "io.delta:delta-spark_4.3_2.13:4.5.0",
         },
         {
             "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
@@ -97,11 +97,14 @@ LIBRARIES = [
     Library("streaming", IN_SPARK),
     Library("arrow", IN_SPARK),
 ]
+FORMATS = {library.name: library for library in LIBRARIES if library.name in ("iceberg", "delta")}
 
 
-def run_libraries(selection: str | None) -> None:
-    build()
+def run_libraries(selection: str | None, env: Mapping[str, str] | None = None) -> None:
+    build("stageTests")
     for library in LIBRARIES:  # Before any workers start, since they would race to fetch them.
         for spark in library.modules:
             library.jars(spark)
-    pytest([OLDEST, SPARK_4, NEWEST], "tests/ecosystem", "-n2", "-k", selection or "")
+    pytest(
+        [OLDEST, SPARK_4, NEWEST], "tests/ecosystem", "-n2", "-rP", "-k", selection or "", env=env
+    )

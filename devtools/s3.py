@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import socket
 import subprocess
+import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from devtools.ecosystem import Library
 from devtools.spark import Spark
-from devtools.toolchain import conda
+from devtools.toolchain import ROOT, conda
 
+HOST = "127.0.0.1"
 # The connector must be of the same release as Spark's Hadoop. These are the SDKs that it names.
 SDKS = {
     "3.3.4": ["com.amazonaws:aws-java-sdk-bundle:1.12.262"],
@@ -46,21 +48,35 @@ def connector(spark: Spark, port: int) -> dict[str, str]:
 
 
 @contextmanager
-def serving(directory: Path, spark: Spark) -> Iterator[dict[str, str]]:
+def serving(directory: Path, spark: Spark, delay_ms: int = 0) -> Iterator[dict[str, str]]:
     """Each folder in `directory` is a bucket. Gives Spark's settings."""
-    with socket.create_server(("127.0.0.1", 0)) as unused:
-        host, port = unused.getsockname()
-    conf = connector(spark, port)
+    port = _unused_port()
     # It would otherwise hash a whole file for each request.
-    options = [f"--addr={host}:{port}", "--auth-key=bench,bench", "--etag-hash=", "--config=", "-q"]
+    options = [f"--addr={HOST}:{port}", "--auth-key=bench,bench", "--etag-hash=", "--config=", "-q"]
     command = [str(conda("rclone", "rclone") / "bin" / "rclone"), "serve", "s3", str(directory)]
-    with subprocess.Popen([*command, *options, "--copy-links"]) as server:
+    with ExitStack() as running:
+        running.enter_context(_listening([*command, *options, "--copy-links"], port))
+        if delay_ms:
+            behind, port = port, _unused_port()
+            relay = [sys.executable, str(ROOT / "benches" / "python" / "slow_link.py")]
+            running.enter_context(_listening([*relay, *map(str, (port, behind, delay_ms))], port))
+        yield connector(spark, port)
+
+
+@contextmanager
+def _listening(command: list[str], port: int) -> Iterator[None]:
+    with subprocess.Popen(command) as server:
         try:
-            while server.poll() is None and not _is_listening(host, port):
+            while server.poll() is None and not _is_listening(HOST, port):
                 time.sleep(0.1)
-            yield conf
+            yield
         finally:
             server.terminate()
+
+
+def _unused_port() -> int:
+    with socket.create_server((HOST, 0)) as unused:
+        return int(unused.getsockname()[1])
 
 
 def _is_listening(host: str, port: int) -> bool:

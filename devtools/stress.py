@@ -7,6 +7,7 @@ import random
 from collections.abc import Sequence
 
 from devtools.checks import pytest
+from devtools.ecosystem import run_libraries
 from devtools.native import host_target
 from devtools.packages import build
 from devtools.spark import NEWEST, OLDEST, Spark
@@ -25,19 +26,21 @@ JVM_FUZZERS = {
     "dataframes": "(test_cached_answers_equal_uncached_ones and not files)",
     "files": "(test_cached_answers_equal_uncached_ones and files or FileCacheLocalSuite)",
 }
-FUZZERS = ["codecs", *JVM_FUZZERS]
+FUZZERS = ["codecs", *JVM_FUZZERS, "tables"]
 
 
 def fuzz(only: str | None, minutes: float, sparks: Sequence[Spark] | None) -> None:
     if only in (None, "codecs"):
         _fuzz_codecs(minutes)
     tests = [selection for name, selection in JVM_FUZZERS.items() if only in (None, name)]
+    first = os.environ.get("FIRESTEEL_FIRST_SEED") or str(random.randrange(10**9))
+    print(f"FIRESTEEL_FIRST_SEED={first}", flush=True)
+    env = {"FIRESTEEL_FIRST_SEED": first, "FIRESTEEL_FUZZ_MINUTES": str(minutes)}
     if tests:
         build("stageTests", "stageUpstream")
-        first = os.environ.get("FIRESTEEL_FIRST_SEED") or str(random.randrange(10**9))
-        print(f"FIRESTEEL_FIRST_SEED={first}", flush=True)
-        env = {"FIRESTEEL_FIRST_SEED": first, "FIRESTEEL_FUZZ_MINUTES": str(minutes)}
         pytest(sparks or [NEWEST], "-n2", "-rP", "-k", " or ".join(tests), env=env)
+    if only in (None, "tables"):
+        run_libraries("test_changing_tables", env)
 
 
 def _fuzz_codecs(minutes: float) -> None:

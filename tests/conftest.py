@@ -14,6 +14,8 @@ SAMPLE = ["LevelsSuite", "ObjectsSuite", "GoldenSuite", "test_pyspark_dataframes
 SAMPLE += ["AwkwardSuite", "StockSerializersSuite"]
 # And on the planner of its release of Spark.
 SAMPLE += ["JoinsSuite", "PacksSuite"]
+# It has a way of its own on Spark 3.
+SAMPLE += ["test_pyspark_reader"]
 QUIET_BROWSER = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
 
 

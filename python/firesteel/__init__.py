@@ -4,7 +4,7 @@ Importing it also lets the report name the Python line that made each cache, and
 `toArrow` and `mapInArrow` take Arrow batches straight from a cache.
 """
 
-from firesteel import _arrow, _call_sites, _decimals, _jvm
+from firesteel import _arrow, _call_sites, _decimals, _jvm, _schemas
 from firesteel._advice import Advice, advise
 from firesteel._configure import configure
 from firesteel._files import forget, warm
@@ -43,3 +43,4 @@ if _jvm.first_found("SparkContext", "pyspark"):
     _call_sites.install()
     _arrow.install()
     _decimals.install()
+    _schemas.install()

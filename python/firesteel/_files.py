@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import warnings
 from typing import TYPE_CHECKING
 
 from firesteel._call_sites import marked
@@ -13,12 +14,16 @@ if TYPE_CHECKING:
 
 
 def warm(data: DataFrame) -> None:
-    """Runs `data`, and keeps all that it reads of files in the file cache now."""
+    """Runs `data`, and keeps all that it reads of files in the file cache now.
+
+    It warns of each source that it cannot keep.
+    """
     context = context_of(data)
     if not hasattr(type(data), "sparkSession"):
         raise TypeError(f"Expected a DataFrame, but got {type(data).__name__}")
     with marked(context):
-        jvm_object(context).warm(data._jdf)
+        for text in jvm_object(context, "plugin.PythonCalls").warm(data._jdf):
+            warnings.warn(text, stacklevel=2)
 
 
 def forget(spark: SparkSession, path: str | os.PathLike[str]) -> int:
@@ -31,4 +36,7 @@ def forget(spark: SparkSession, path: str | os.PathLike[str]) -> int:
         raise TypeError(f"Expected a SparkSession, but got {type(spark).__name__}")
     # With a dot and a slash before it, a relative path cannot be taken for a table's name.
     text = path if isinstance(path, str) else os.path.join(os.curdir, path)
-    return int(jvm_object(context).forget(spark._jsparkSession, text))
+    freed = int(jvm_object(context).forget(spark._jsparkSession, text))
+    if freed == 0:
+        warnings.warn(f"Firesteel had kept nothing of {text}.", stacklevel=2)
+    return freed

@@ -4,7 +4,8 @@ A seed chooses the schema, the data, the settings, the plan to cache and the que
 FIRESTEEL_FIRST_SEED, FIRESTEEL_SEEDS and FIRESTEEL_FUZZ_MINUTES choose the seeds.
 The argument is `plans`, for any type and any neighbour, `computing`, for the native scan, `files`,
 for the file cache, `arrow`, for the way into Python, `readers`, for a cache as it fills,
-`packs`, for many partitions and joins on a cluster, or `sessions`, for automatic caching.
+`packs`, for many partitions and joins on a cluster, `sessions`, for automatic caching, or `iceberg`
+or `delta`, for such tables in the file cache.
 """
 
 import itertools
@@ -15,6 +16,7 @@ import sys
 import tempfile
 import time
 from collections import Counter
+from functools import partial
 from random import Random
 
 import computing
@@ -32,9 +34,11 @@ from readers import check_readers
 from schemas import Table
 from sessions import check_sessions
 from sources import Source
+from tables import DeltaTable, IcebergTable
 
 QUICK_SEEDS = 8
-QUICK_SEEDS_ON_CLUSTER = 2
+FEW_QUICK_SEEDS = 2
+SLOW_CHECKS = ["packs", "sessions", "iceberg", "delta"]
 QUERIES_PER_SEED = 8
 V1_SOURCES = "spark.sql.sources.useV1SourceList"
 SETTINGS = {
@@ -67,6 +71,7 @@ COMPUTING_SETTINGS = {
     "spark.sql.sort.enableRadixSort": [False],
 }
 FILES_QUERIES_PER_SEED = 5
+TABLE_QUERIES_PER_SEED = 24
 FILES_SETTINGS = {
     **COMPUTING_SETTINGS,
     "spark.sql.files.maxPartitionBytes": ["128m", "128m", "20k"],
@@ -224,7 +229,7 @@ def check_computing(spark, seed, _, counts):
     return differences
 
 
-def check_files(spark, seed, directory, counts):
+def check_files(spark, seed, directory, counts, table_format=None):
     """Each query runs twice with the file cache, to fill it and to read it."""
     random = Random(seed)
     settings = {key: random.choice(options) for key, options in FILES_SETTINGS.items()}
@@ -232,7 +237,8 @@ def check_files(spark, seed, directory, counts):
         spark.conf.set(key, value)
     table = computing.Table(spark, random)
     try:
-        source = Source(spark, random, table, directory)
+        parts = (spark, random, table, directory)
+        source = table_format(*parts, counts) if table_format else Source(*parts)
     except REFUSALS:
         counts["refused tables"] += 1
         return []
@@ -244,11 +250,11 @@ def check_files(spark, seed, directory, counts):
 
     def hits():
         rows = spark._jvm.dev.firesteel.Firesteel.report(spark._jsparkSession).files()
-        return sum(row["hits"] for row in rows if directory in row["name"])
+        return sum(row["hits"] for row in rows if source.name in row["name"])
 
     source.register()
     differences = []
-    for _ in range(FILES_QUERIES_PER_SEED):
+    for _ in range(TABLE_QUERIES_PER_SEED if table_format else FILES_QUERIES_PER_SEED):
         text = table.query().replace(
             "select id", "select input_file_name(), id", random.random() < 0.2
         )
@@ -263,9 +269,10 @@ def check_files(spark, seed, directory, counts):
                 changes = changes_for(spark, text)
                 case = f"{source.format} {source.options} {settings}, then {changes}"
                 differences.append(f"{text}\nunder {case}\n{difference_of(answer, actual)}")
-        if random.random() < 0.4:
+        if random.random() < (0.6 if table_format else 0.4):
             source.change()
-    differences += Moments(spark, random, directory).differences(counts)
+    if not table_format:
+        differences += Moments(spark, random, directory).differences(counts)
     counts["hits"] += hits()
     return differences
 
@@ -295,6 +302,8 @@ def difference_of(answer, actual):
     return f"only uncached: {[*(right - got)][:3]}\nonly cached: {[*(got - right)][:3]}"
 
 
+ON_TABLES = ["filter", "aggregate", "hits", "append", "delete", "update", "merge", "compact"]
+ON_TABLES += ["roll_back", "go_back", "changes by another application"]
 # Each check, and the paths that it must have taken.
 CHECKS = {
     "plans": (check_plans, ["vectors", "rows", "aggregate"]),
@@ -303,6 +312,8 @@ CHECKS = {
         ["filter", "aggregate", "top", "join", "explode", "expand", "project", "asks", "unusual"],
     ),
     "files": (check_files, ["filter", "aggregate", "hits"]),
+    "iceberg": (partial(check_files, table_format=IcebergTable), [*ON_TABLES, "delete_equal"]),
+    "delta": (partial(check_files, table_format=DeltaTable), ON_TABLES),
     "arrow": (check_arrow, ["queries", "driver", "workers"]),
     "readers": (check_readers, ["rdd", "dataframe", "slow twice"]),
     "packs": (check_packs, ["packs", "fills", "join", "measured", "kills"]),
@@ -326,9 +337,7 @@ def main():
     spark = builder.getOrCreate()
     spark._jvm.dev.firesteel.sql.Answers.registerFunctions(spark._jsparkSession)
     counts, (check, paths) = Counter(), CHECKS[sys.argv[1]]
-    for seed in seeds(
-        QUICK_SEEDS_ON_CLUSTER if check in (check_packs, check_sessions) else QUICK_SEEDS
-    ):
+    for seed in seeds(FEW_QUICK_SEEDS if sys.argv[1] in SLOW_CHECKS else QUICK_SEEDS):
         with tempfile.TemporaryDirectory() as directory:
             for difference in check(spark, seed, directory, counts):
                 counts["differences"] += 1

@@ -28,6 +28,7 @@ class Source:
 
     def __init__(self, spark, random, table, directory):
         self.spark, self.random, self.path = spark, random, Path(directory, "table")
+        self.name = directory
         self.format = random.choice(list(OPTIONS))
         self.is_text = self.format in ("csv", "json")
         rows = spark.sparkContext.parallelize(table.rows, 1)

@@ -2,8 +2,6 @@
 
 import json
 import sys
-import time
-from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
@@ -53,7 +51,7 @@ def delta():
     writer.option("delta.enableDeletionVectors", "true").save(f"{directory}/table")
     answers = change_by_sql(table, lambda: spark.table(table))
     answers += summaries(spark.sql(f"select * from {table} version as of 0"))
-    return answers + delta_files() + delta_repeated()
+    return answers + delta_repeated()
 
 
 def delta_repeated():
@@ -81,60 +79,6 @@ def delta_repeated():
     return answers
 
 
-def delta_files():
-    """Through the file cache: plain, with columns mapped, and with deletion vectors."""
-    spark.conf.set("spark.firesteel.files.dir", f"{directory}/kept")
-    spark.conf.set("spark.firesteel.files.minAge", "0")
-    answers = []
-    for kind, key, value in [
-        ("plain", "delta.appendOnly", "false"),
-        ("mapped", "delta.columnMapping.mode", "name"),
-        ("deleting", "delta.enableDeletionVectors", "true"),
-    ]:
-        table = f"delta.`{directory}/{kind}`"
-        orders(0, 500).write.format("delta").option(key, value).save(f"{directory}/{kind}")
-        changes = [[], [f"delete from {table} where id % 5 = 1"]]
-        if kind == "mapped":
-            renewal = ["drop column version", "add column version int"]
-            changes.append([f"alter table {table} {step}" for step in renewal])
-        for statements in changes:
-            for statement in statements:
-                spark.sql(statement)
-            query = f"select part, sum(price), count(version) from {table} group by 1"
-            answers += [spark.sql(query).collect() for _ in range(3)]
-    if "firesteel" in spark.conf.get("spark.plugins", ""):
-        check_erasure(f"{directory}/plain")
-    spark.conf.unset("spark.firesteel.files.dir")
-    return answers
-
-
-def check_erasure(path):
-    """The copies of vacuumed files go at the next sweep, and `forget` takes the rest."""
-
-    def kept_of(file):
-        entries = Path(directory, "kept").glob("firesteel/entries/*/*")
-        with suppress(FileNotFoundError):
-            return any(bytes(file) in entry.read_bytes() for entry in entries)
-        return True
-
-    before = {*Path(path).glob("*.parquet")}
-    spark.conf.set("spark.databricks.delta.retentionDurationCheck.enabled", "false")
-    spark.sql(f"vacuum delta.`{path}` retain 0 hours")
-    left = {*Path(path).glob("*.parquet")}
-    assert before - left and all(map(kept_of, before))
-    # Under a new name the folder is new to the application, which sweeps it at once.
-    Path(directory, "link").symlink_to("kept")
-    spark.conf.set("spark.firesteel.files.dir", f"{directory}/link")
-    spark.range(1).collect()
-    deadline = time.monotonic() + 60
-    while any(map(kept_of, before - left)):
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
-    assert all(map(kept_of, left))
-    assert spark._jvm.dev.firesteel.Firesteel.forget(spark._jsparkSession, f"delta.`{path}`") > 0
-    assert not any(map(kept_of, left))
-
-
 def iceberg():
     writer = orders(0, 2000).writeTo("ice.db.orders").partitionedBy("part")
     writer.tableProperty("write.delete.mode", "merge-on-read").create()
@@ -148,6 +92,7 @@ def iceberg():
 
 
 def hudi():
+    spark.conf.set("spark.firesteel.files.dir", f"{directory}/kept")
     answers = []
     for kind in ("COPY_ON_WRITE", "MERGE_ON_READ"):
         options = {
@@ -300,6 +245,6 @@ outcome = {"answers": answers}
 if "firesteel" in spark.conf.get("spark.plugins", ""):
     report = json.loads(spark._jvm.dev.firesteel.Firesteel.report(spark._jsc.sc()).toJson())
     outcome["native_bytes"] = report["totals"]["pool_used_bytes"]
-    outcome["kept"] = [Path(row["name"]).name for row in report["files"] if row["hits"]]
+    outcome["report"] = report
 Path(directory, "outcome.json").write_text(json.dumps(outcome))
 spark.stop()

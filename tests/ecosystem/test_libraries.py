@@ -34,4 +34,6 @@ def test_library(spark, launcher, library):
     ours = outcome("ours", {**own, **FIRESTEEL}, [str(spark.jar)])
     assert ours["answers"] == stock["answers"] and all(stock["answers"])
     assert ours["native_bytes"] > 0
-    assert library.name != "delta" or {"plain", "mapped"} <= {*ours["kept"]}
+    if library.name == "hudi":
+        tables = [row for row in ours["report"]["files"] if row["format"] == "hudi"]
+        assert tables and all(row["not_kept"] and not row["hits"] for row in tables)

@@ -36,3 +36,8 @@ def test_python_functions_on_a_cache(driver):
 def test_automatic_caching_from_python(driver):
     conf = {"spark.master": "local-cluster[1,1,1024]", "spark.firesteel.findings.minTime": "1ms"}
     assert "The answers are right" in driver.submit("python_automatic.py", conf, timeout=300)
+
+
+def test_pyspark_reader_with_kept_schemas(driver):
+    driver.launcher.expect_warnings("did not keep all of")
+    assert "The answers are right" in driver.submit("python_schemas.py", timeout=300)

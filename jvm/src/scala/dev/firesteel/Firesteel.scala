@@ -1,9 +1,7 @@
 package dev.firesteel
 
-import dev.firesteel.plugin.{DriverServices, Installation, StockMode}
+import dev.firesteel.plugin.{DriverServices, FileCalls}
 import dev.firesteel.sql.auto.PureFunctions
-import dev.firesteel.sql.files.NamedFiles
-import dev.firesteel.store.files.FolderPlace
 import dev.firesteel.util.StorageLevels
 import org.apache.spark.SparkContext
 import org.apache.spark.rdd.RDD
@@ -70,33 +68,12 @@ object Firesteel {
   }
 
   /** Runs `data`, and keeps all that it reads of files in the file cache now. See docs/files.md. */
-  def warm(data: Dataset[_]): Unit =
-    fileCache(data.sparkSession).foreach(
-      _.warm(placeIn(data.sparkSession))(data.write.format("noop").mode("overwrite").save())
-    )
+  def warm(data: Dataset[_]): Unit = FileCalls.warm(data)
 
   /** Empties the file cache of a table, a view, or the files at or below a path or glob, on every machine in use.
     * Returns the bytes freed.
     */
-  def forget(spark: SparkSession, path: String): Long = fileCache(spark).fold(0L) { cache =>
-    val named = new NamedFiles(spark, path)
-    val freed = cache.forget(placeIn(spark), named.paths)
-    if (freed == 0 && named.isUnknown)
-      throw new IllegalArgumentException(
-        s"There is no table, view or file named $path, and nothing was kept of one. For files that are gone, give their full path."
-      )
-    freed
-  }
-
-  private def fileCache(spark: SparkSession) = Installation.current.flatMap(_.files).orElse {
-    if (StockMode.cause(spark.sparkContext.getConf).nonEmpty) None
-    else
-      throw new IllegalStateException(
-        "Firesteel is not running. Set spark.serializer=dev.firesteel.FiresteelSerializer before the application starts."
-      )
-  }
-
-  private def placeIn(spark: SparkSession) = FolderPlace.in(spark.sessionState.conf.getConfString(_, null))
+  def forget(spark: SparkSession, path: String): Long = FileCalls.forget(spark, path)._1
 
   private def managed[T](data: Dataset[T]) = DriverServices.of(data.sparkSession.sparkContext).manage(data)
   private def managed[T](data: RDD[T]) = DriverServices.of(data.context).manage(data)

@@ -78,6 +78,9 @@ private[firesteel] object Installation {
     */
   def current: Option[Installation] = Option(SparkEnv.get).flatMap(of)
 
+  /** On the driver. */
+  def files: Option[FileCacheDriver] = current.flatMap(_.files)
+
   /** In local mode the executor finds the driver's, and shares it. */
   def in(env: SparkEnv, newSerializer: SparkConf => Serializer, classIds: ShuffleClassIds): Installation =
     of(env).getOrElse {

@@ -3,11 +3,11 @@ package dev.firesteel.plugin
 import java.io.OutputStream
 
 import dev.firesteel.monitor.ui.ReportFormats
-import dev.firesteel.sql.plan.{ArrowBatches, ArrowCollect}
+import dev.firesteel.sql.plan.{ArrowBatches, ArrowCollect, KeptSchemas}
 import org.apache.spark.SparkContext
 import org.apache.spark.annotation.Private
-import org.apache.spark.sql.Dataset
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan
+import org.apache.spark.sql.{Dataset, SparkSession}
 
 /** What the Python package calls beside the public API. */
 @Private object PythonCalls {
@@ -21,6 +21,16 @@ import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan
 
   /** What runs the query for `toArrow` or `toPandas`, or null if Spark should. */
   def arrowCollector(data: Dataset[_]): OutputStream => Unit = ArrowCollect.of(data).orNull
+
+  /** Gives the warnings. */
+  def warm(data: Dataset[_]): Array[String] = FileCalls.warm(data).toArray
+
+  /** What Spark 3's reader would load, with a kept schema, or null if it should go on by itself. */
+  def load(spark: SparkSession, reader: AnyRef, paths: java.util.List[String]): Dataset[_] =
+    new KeptSchemas(spark, () => Installation.files)
+      .relationOf(reader, paths.toArray(Array.empty[String]).toList)
+      .map(spark.baseRelationToDataFrame)
+      .orNull
 
   /** `steps` has a line for each transformation that Python folded into the RDD, last first: a number and a site. */
   def folded(rdd: Int, steps: String): Unit = for (services <- DriverServices.current) {

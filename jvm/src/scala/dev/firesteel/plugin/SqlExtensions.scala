@@ -25,13 +25,14 @@ import org.apache.spark.sql.internal.SQLConf
         override def preColumnarTransitions: Rule[SparkPlan] =
           new InTurn(new ShowToLedger[SparkPlan](_.executing(_)), ReportFunction.MakeBeforeExecution)
         override def postColumnarTransitions: Rule[SparkPlan] = new InTurn(
-          new FileCacheScans(() => Installation.current.flatMap(_.files)),
+          new FileCacheScans(() => Installation.files),
           new NativeScans((scan, obstacle) => SqlExtensions.tellLedger(_.declined(scan, obstacle))),
           new Packs,
           new AutomaticCaching(() => DriverServices.current.flatMap(_.automatic))
         )
       }
     }
+    KeptSchemas.addTo(extensions, () => Installation.files)
     extensions.injectQueryStageOptimizerRule(_ => new PackedFills)
     extensions.injectPreCBORule(_ => new ColumnStatistics)
     extensions.injectPlannerStrategy(new MeasuredJoins(_))

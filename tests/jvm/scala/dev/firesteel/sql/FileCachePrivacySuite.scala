@@ -93,6 +93,7 @@ class FileCachePrivacySuite extends SparkSuite {
   }
 
   test("forget takes the name of a table or a view") {
+    expectWarnings("had kept nothing of")
     run(newHome) { (spark, files) =>
       spark.sql("create table sales (a int, p int) using parquet partitioned by (p)")
       spark.sql(s"alter table sales add partition (p = 2) location '${files.path("elsewhere")}'")

@@ -128,6 +128,7 @@ class FileCacheSuite extends ClusterSuite {
     withConf(spark, "spark.sql.ansi.enabled" -> true) {
       files.reads("spark", "miss", "hit")(csv(path))
       assert(files.reads("miss", "hit")(csv(path).where("int(b) > 0 and c = 0")).size == 1)
+      assert(files.reads("any")(csv(path).where("int(b) > 0 and c = 1")).head == "a failure")
       assert(files.reads("any")(csv(path).where("int(b) > 0")).head == "a failure")
     }
     val late = csv(files.write("late.csv", "1,x,2", "oops,y,3"), "mode" -> "FAILFAST")
@@ -139,10 +140,9 @@ class FileCacheSuite extends ClusterSuite {
     val t = spark.read.parquet(files.path("t"))
     files.reads("spark", "miss", "hit")(t.where("id = 20000"))
     val few = files.entries.map(_.length).sum
-    files.reads("miss", "hit")(t.where("id = 5"))
     files.reads("miss", "hit")(t.selectExpr("max(hash(*))"))
     files.reads("hit")(t.where("id = 7"))
-    assert(files.entries.map(_.length).max > 3 * few)
+    assert(files.entries.size == 1 && files.entries.head.length > 3 * few)
   }
 
   fresh("bucketed catalog tables, nested columns, subqueries and df.cache()") { files =>

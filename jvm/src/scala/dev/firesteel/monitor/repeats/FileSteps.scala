@@ -1,6 +1,6 @@
 package dev.firesteel.monitor.repeats
 
-import dev.firesteel.sql.files.{FileScan, SourceFormat}
+import dev.firesteel.sql.files.{Delta, HadoopScan, SourceFormat}
 import dev.firesteel.store.files.FolderPlace
 import dev.firesteel.util.LineageStep
 import org.apache.spark.sql.execution.adaptive.AdaptiveSparkPlanHelper
@@ -14,10 +14,11 @@ private[monitor] object FileSteps extends AdaptiveSparkPlanHelper {
     else
       collectWithSubqueries(query.executedPlan) {
         case scan: FileSourceScanExec
-            if SourceFormat.of(scan.relation.fileFormat).nonEmpty && scan.metrics("numOutputRows").value > 0 =>
+            if SourceFormat.of(scan.relation.fileFormat).nonEmpty && !Delta
+              .isLog(scan.relation) && scan.metrics("numOutputRows").value > 0 =>
           // Their count and size tell one choice of a table's partitions from another.
           val files = Seq("numFiles", "filesSize").map(scan.metrics(_).value)
-          LineageStep(s"${scan.relation.location.rootPaths.hashCode} $files", None, FileScan.nameOf(scan), site)
+          LineageStep(s"${scan.relation.location.rootPaths.hashCode} $files", None, HadoopScan.nameOf(scan), site)
       }.toList
   }
 }

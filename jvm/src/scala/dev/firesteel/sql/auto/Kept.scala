@@ -5,7 +5,7 @@ import java.util.concurrent.atomic.AtomicInteger
 
 import scala.util.Try
 
-import dev.firesteel.sql.files.ReaderKey
+import dev.firesteel.sql.files.{ReaderKey, TodaysTimes}
 import dev.firesteel.store.files.{Digest, SharedConf}
 import org.apache.hadoop.security.UserGroupInformation
 import org.apache.spark.SparkEnv
@@ -75,15 +75,12 @@ private[auto] final class Kept(
 
 private[auto] object Kept {
 
-  /** Every zone's midnight falls on a quarter of an hour. */
-  private final val ZoneStepMillis = 15 * 60 * 1000
-
   /** Of all but the plan that can change a result's rows. It throws if that cannot be told. */
   def versionOf(shape: Shape, session: SparkSession): String = Digest.of(
     shape.traits.sources.map(_.version()).mkString,
     ReaderKey.ofSettingsIn(session.sessionState.conf),
     SharedConf.settingsOf(session.sparkContext.hadoopConfiguration).toList.sorted,
     UserGroupInformation.getCurrentUser.getUserName,
-    if (shape.traits.readsTimes) System.currentTimeMillis / ZoneStepMillis else 0L
+    if (shape.traits.readsTimes) System.currentTimeMillis / TodaysTimes.ZoneStepMillis else 0L
   )
 }

@@ -4,16 +4,18 @@ import scala.collection.mutable
 import scala.util.control.NoStackTrace
 
 import dev.firesteel.sql.PackedValue
-import dev.firesteel.sql.files.SourceFormat
+import dev.firesteel.sql.files.{Delta, Iceberg, SourceFormat}
 import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.catalyst.plans.logical._
 import org.apache.spark.sql.execution.columnar.InMemoryRelation
+import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Relation
 import org.apache.spark.sql.execution.datasources.{
   HadoopFsRelation,
   InMemoryFileIndex,
   LogicalRelation,
   TextBasedFileFormat
 }
+import org.apache.spark.sql.sources.BaseRelation
 import org.apache.spark.sql.types.{ArrayType, MapType, StringType}
 
 /** Makes the shapes of an analyzed plan. An operator or a source that is not listed here is an obstacle. */
@@ -77,7 +79,7 @@ private[auto] final class Shapes private {
   private def addLeaf(leaf: LogicalPlan, print: Fingerprint): Traits = {
     print.add(Seq[Any](leaf.getClass, leaf.schema))
     leaf match {
-      case relation: LogicalRelation if relation.relation.getClass == classOf[HadoopFsRelation] && !leaf.isStreaming =>
+      case relation: LogicalRelation if isOfFiles(relation.relation) && !leaf.isStreaming =>
         val files = relation.relation.asInstanceOf[HadoopFsRelation]
         val isText = files.fileFormat.isInstanceOf[TextBasedFileFormat]
         print.add(Seq[Any](files.location.rootPaths.map(_.toString), files.dataSchema, files.partitionSchema))
@@ -85,6 +87,11 @@ private[auto] final class Shapes private {
         print.add(SourceFormat.of(files.fileFormat).map(_.detail))
         val readsTimes = isText && Fingerprint.hasTime(files.dataSchema)
         Traits(Source.obstacleIn(files), Vector(new Source.Files(files)), false, isText, readsTimes, sizeOf(files))
+      case relation: DataSourceV2Relation if Iceberg.of(relation.table).exists(_.obstacle.isEmpty) =>
+        val table = Iceberg.of(relation.table).get
+        val options = relation.options.asCaseSensitiveMap.entrySet.toArray.map(_.toString).sorted.toList
+        print.add(Seq[Any](relation.table.name, table.root.toString, table.choice, options))
+        Traits(sources = Vector(new Source.Snapshots(table, relation.options)), bytes = Double.NaN)
       case cache: InMemoryRelation =>
         print.add(System.identityHashCode(cache.cacheBuilder))
         Traits(sources = Vector(new Source.Cache(cache)), bytes = cache.computeStats().sizeInBytes.toDouble)
@@ -138,6 +145,12 @@ private[auto] object Shapes {
   def of(plan: LogicalPlan): Option[Shape] =
     try Some(new Shapes().of(plan, Map.empty))
     catch { case TooLarge => None }
+
+  /** Delta's own subclass only adds writing. */
+  private def isOfFiles(relation: BaseRelation) = relation match {
+    case files: HadoopFsRelation => files.getClass == classOf[HadoopFsRelation] || Delta.isTable(files.location)
+    case _ => false
+  }
 
   /** Arithmetic and comparisons cost about as much as reading their result would. */
   private def isWork(plan: LogicalPlan) = plan match {

@@ -3,8 +3,9 @@ package dev.firesteel.sql.auto
 import java.security.PrivilegedAction
 import java.util.Locale
 
-import dev.firesteel.sql.files.{ReaderKey, SourceFormat}
+import dev.firesteel.sql.files.{Delta, Iceberg, ReaderKey, SourceFormat}
 import dev.firesteel.store.files.{Digest, NotKept, SourceFile}
+import dev.firesteel.util.Foreign
 import org.apache.hadoop.fs.{FileStatus, Path}
 import org.apache.hadoop.security.UserGroupInformation
 import org.apache.spark.sql.catalyst.FileSourceOptions
@@ -12,6 +13,7 @@ import org.apache.spark.sql.execution.columnar.InMemoryRelation
 import org.apache.spark.sql.execution.datasources._
 import org.apache.spark.sql.execution.firesteel.SqlInternals
 import org.apache.spark.sql.internal.SQLConf
+import org.apache.spark.sql.util.CaseInsensitiveStringMap
 
 /** A leaf of a plan whose rows can change. */
 private[auto] sealed trait Source {
@@ -39,7 +41,7 @@ private[auto] object Source {
 
     override def version(): String = {
       val ofFiles = relation.location match {
-        case delta if isDelta(delta) => snapshotOf(delta)
+        case delta if Delta.isTable(delta) => Delta.versionOf(delta)
         case table: CatalogFileIndex =>
           val anew = new CatalogFileIndex(relation.sparkSession, table.table, table.sizeInBytes)
           // Such a table lists a partition again once Spark has dropped its listing.
@@ -70,12 +72,11 @@ private[auto] object Source {
       }
       Digest.of(texts.toArray.map(_.toString).sorted.toSeq: _*)
     }
+  }
 
-    /** The snapshot that a query would read now. A table that is made again at the same path has another id. */
-    private def snapshotOf(delta: FileIndex): String = {
-      val snapshot = call(delta, "getSnapshot")
-      Digest.of(call(call(snapshot, "metadata"), "id"), call(snapshot, "version"), call(snapshot, "timestamp"))
-    }
+  final class Snapshots(table: Iceberg, options: CaseInsensitiveStringMap) extends Source {
+    override def roots: Seq[Path] = Seq(table.root)
+    override def version(): String = table.versionFor(options)
   }
 
   /** Why the rows of these files cannot be kept, if that is so. */
@@ -86,7 +87,7 @@ private[auto] object Source {
     }
     val corrupt = option("columnNameOfCorruptRecord").getOrElse(SQLConf.get.columnNameOfCorruptRecord)
     val isKnown = Seq(classOf[InMemoryFileIndex], classOf[CatalogFileIndex]).contains(index.getClass) ||
-      isDelta(index) && call(index, "partitionFilters") == Nil
+      Delta.isTable(index) && Foreign(index).partitionFilters().own == Nil
     if (SourceFormat.of(relation.fileFormat).isEmpty || !isKnown)
       Some(s"it reads ${relation.fileFormat} with no version")
     else if (options.ignoreCorruptFiles || options.ignoreMissingFiles) Some("it ignores corrupt or missing files")
@@ -95,8 +96,4 @@ private[auto] object Source {
     else if (relation.dataSchema.fieldNames.contains(corrupt)) Some(s"it reads $corrupt")
     else None
   }
-
-  private def isDelta(index: FileIndex) = index.getClass.getName == "org.apache.spark.sql.delta.files.TahoeLogFileIndex"
-
-  private def call(owner: AnyRef, method: String): AnyRef = owner.getClass.getMethod(method).invoke(owner)
 }

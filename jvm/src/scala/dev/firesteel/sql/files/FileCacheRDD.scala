@@ -3,57 +3,89 @@ package dev.firesteel.sql.files
 import java.io.IOException
 
 import dev.firesteel.conf.Compression
+import dev.firesteel.sql.scan.Placed
 import dev.firesteel.store.files.{Digest, FileFolder, FileStanding, NotKept, SplitReport}
 import dev.firesteel.util.Log
 import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.columnar.CachedBatch
-import org.apache.spark.sql.execution.datasources.{FilePartition, PartitionedFile}
 import org.apache.spark.sql.execution.firesteel.SqlInternals
+import org.apache.spark.sql.types.DataType
 import org.apache.spark.util.CollectionAccumulator
 import org.apache.spark.{InterruptibleIterator, NarrowDependency, Partition, TaskContext}
 
-/** The partitions of one of Spark's file scans, as encoded batches: from the file cache, or else straight from the reader.
+/** What holds for every split of one scan. It travels inside tasks.
+  *
+  * @param source the id of its row in the report
+  * @param types of all its columns
+  * @param isSmall whether reading all of its files takes one wave of tasks at most
+  */
+private[files] final case class ScanTerms(
+    keeping: Keeping,
+    source: Long,
+    reports: CollectionAccumulator[Array[Byte]],
+    types: IndexedSeq[DataType],
+    needsSparksRows: Boolean,
+    trial: Option[Tolerance.Trial],
+    isSmall: Boolean
+)
+
+/** The RDDs of one of Spark's scans, once it has started.
   *
   * @param files has the splits. `planned` is made from it, and may group them otherwise, as for a plan of a single task.
+  * @param isSettled false if nobody knows which settings its readers have. Then nothing is kept.
   */
-private[files] final class FileCacheRDD(
-    planned: RDD[_],
-    @transient private val files: RDD[_],
-    reading: FileReading,
-    @transient private val standings: Map[Long, FileStanding],
-    source: Long,
-    reports: CollectionAccumulator[Array[Byte]]
-) extends RDD[CachedBatch](planned) {
+private[files] final class StartedScan[S](
+    val planned: RDD[_],
+    val files: RDD[_],
+    val splitsIn: Partition => Seq[S],
+    val reading: FileReading[S],
+    val isSettled: Boolean
+)
+
+/** The partitions of one of Spark's scans, as encoded batches: from the file cache, or else straight from the reader. */
+private[files] final class FileCacheRDD[S](
+    @transient private val scan: StartedScan[S],
+    terms: ScanTerms,
+    @transient private val standings: Map[Long, FileStanding]
+) extends RDD[CachedBatch](scan.planned)
+    with Placed {
   import FileCacheRDD._
+
+  private val reading = scan.reading
 
   override protected def getPartitions: Array[Partition] = firstParent[Any].partitions.map { partition =>
     val splits = splitsOf(firstParent[Any], partition.index).map { split =>
-      val file = Digest.ofFile(reading.user, split.toPath.toString)
-      Split(split, file, standings.get(file).fold[Either[NotKept, Long]](Left(NotKept.FirstRead))(_.idleSince))
+      val place = reading.placeOf(split)
+      val file = Digest.ofFile(terms.keeping.user, place.path)
+      Split(split, place, file, standings.get(file).fold[Either[NotKept, Long]](Left(NotKept.FirstRead))(_.idleSince))
     }
     new Splits(partition.index, splits.toArray): Partition
   }
 
-  private def splitsOf(rdd: RDD[_], index: Int): Seq[PartitionedFile] =
-    if (rdd eq files) rdd.partitions(index).asInstanceOf[FilePartition].files.toList
+  private def splitsOf(rdd: RDD[_], index: Int): Seq[S] =
+    if (rdd eq scan.files) scan.splitsIn(rdd.partitions(index))
     else
       rdd.dependencies.collect { case parent: NarrowDependency[_] => parent }.flatMap { parent =>
         parent.getParents(index).flatMap(splitsOf(parent.rdd, _))
       }
 
-  /** If there are none, Spark asks where the files lie. */
-  override protected def getPreferredLocations(partition: Partition): Seq[String] = {
-    val held = for {
-      Split(split, file, _) <- partition.asInstanceOf[Splits].splits.toList
-      host <- standings.get(file).toList.flatMap(_.hosts.getOrElse(split.start, Nil))
-    } yield host -> split.length
-    held.groupBy(_._1).toList.sortBy(-_._2.map(_._2).sum).take(3).map(_._1)
+  override def hostsOf(index: Int): Seq[String] = {
+    val held = partitions(index).asInstanceOf[Splits[S]].splits.toList.flatMap { case Split(_, place, file, _) =>
+      val hosts = standings.get(file).toList.flatMap(_.hosts)
+      // A row group's entry may start before the split that has it.
+      val inside = hosts.filter { case (start, _) => start >= place.start && start < place.start + place.length }
+      (if (inside.isEmpty) hosts else inside).flatMap(_._2).distinct.map(_ -> place.length)
+    }
+    held.groupBy(_._1).toList.sortBy { case (host, lengths) => (-lengths.map(_._2).sum, host) }.take(3).map(_._1)
   }
+
+  /** If there are none, Spark asks where the files lie. */
+  override protected def getPreferredLocations(partition: Partition): Seq[String] = hostsOf(partition.index)
 
   override def compute(partition: Partition, task: TaskContext): Iterator[CachedBatch] = {
     val reader = new Reader(task)
     task.addTaskCompletionListener[Unit](_ => reader.close())
-    partition.asInstanceOf[Splits].splits.iterator.flatMap(reader.read) ++ {
+    partition.asInstanceOf[Splits[S]].splits.iterator.flatMap(reader.read) ++ {
       reader.close()
       Iterator.empty
     }
@@ -62,14 +94,19 @@ private[files] final class FileCacheRDD(
   private final class Reader(task: TaskContext) extends AutoCloseable {
     @volatile private var entries: Option[SplitEntries] = None
 
-    def read(next: Split): Iterator[CachedBatch] = {
+    def read(next: Split[S]): Iterator[CachedBatch] = {
       close()
-      val batches = kept(next).fold(unkept(next.split))(
-        _.batches(next.split.partitionValues, reading.types.drop(reading.columns.size))
-      )
+      val pieces = unlessRefused(next, next.place.start) {
+        val file = new KeptFile(terms.keeping, next.place.path, next.idleSince, () => reading.look(next.split))
+        reading.pieces(next.split, file).map(file -> _)
+      }
+      val batches = pieces.fold(unkept(reading.whole(next.split)))(_.iterator.flatMap { case (file, piece) =>
+        close()
+        unlessRefused(next, piece.start)(kept(next, file, piece)).getOrElse(unkept(piece))
+      })
       new InterruptibleIterator(task, batches).map { batch =>
         // For `input_file_name()`. Spark's reader has unset it by the last batch.
-        SqlInternals.setInputFile(next.split.urlEncodedPath, next.split.start, next.split.length)
+        SqlInternals.setInputFile(next.place.shownPath, next.place.start, next.place.length)
         batch
       }
     }
@@ -80,52 +117,49 @@ private[files] final class FileCacheRDD(
       SqlInternals.unsetInputFile()
     }
 
-    private def kept(next: Split): Option[KeptSplit] = {
-      val start = System.nanoTime
-      def report(savedNanos: Long, isHit: Boolean, notKept: String) = reports.add(
-        SplitReport(
-          source,
-          next.file,
-          next.split.start,
-          entries.fold(0L)(_.bytes),
-          savedNanos,
-          isHit,
-          reading.isWarming,
-          notKept
-        ).toBytes
-      )
-      try {
-        val opened = new SplitEntries(reading, next.split, next.file)
-        entries = Some(opened)
-        val hit = opened.find()
-        val found = hit.getOrElse(opened.fill(next.idleSince.fold(throw _, identity)))
-        found.entries.foreach(_.touch())
-        val saved = hit.fold(-opened.fillNanos)(
-          _.readNanos(reading.format.isInstanceOf[SourceFormat.Columnar]) - (System.nanoTime - start)
-        )
-        report(saved, hit.nonEmpty, "")
-        Some(found)
-      } catch {
-        case NotKept(reason) =>
-          report(start - System.nanoTime, isHit = false, reason)
-          None
+    private def kept(next: Split[S], file: KeptFile, piece: Piece): Iterator[CachedBatch] = {
+      val began = System.nanoTime
+      val opened = new SplitEntries(file, piece, terms)
+      entries = Some(opened)
+      val (hit, fill) = (opened.find(), new SplitFill(opened))
+      val found = hit.getOrElse(fill.run())
+      found.entries.foreach(_.touch())
+      val spared = hit.fold(fill.stockNanos)(_.readNanos(piece.isColumnar))
+      val limit = if (hit.nonEmpty || terms.keeping.isWarming) None else fill.limitOf(found)
+      report(next, piece.start, spared - (System.nanoTime - began), hit.nonEmpty, limit.getOrElse(""))
+      opened.batchesOf(found)
+    }
+
+    private def unlessRefused[T](next: Split[S], start: Long)(attempt: => T): Option[T] = {
+      val began = System.nanoTime
+      def refused(reason: String) = {
+        report(next, start, began - System.nanoTime, isHit = false, reason)
+        None
+      }
+      try Some(attempt)
+      catch {
+        case NotKept(reason) => refused(reason)
         case failure: IOException =>
-          val cause = FileFolder.describe(reading.place, failure)
+          val cause = FileFolder.describe(terms.keeping.place, failure)
           if (!task.isInterrupted()) Log.warnOnce(cause)
-          report(start - System.nanoTime, isHit = false, cause)
-          None
+          refused(cause)
       }
     }
 
-    private def unkept(split: PartitionedFile): Iterator[CachedBatch] = {
-      val read = reading.stock.read(split, reading.types.zipWithIndex, Compression.None)
+    private def report(next: Split[S], start: Long, savedNanos: Long, isHit: Boolean, notKept: String): Unit = {
+      val bytes = entries.fold(0L)(_.bytes)
+      terms.reports.add(SplitReport(terms.source, next.file, start, bytes, savedNanos, isHit, notKept).toBytes)
+    }
+
+    private def unkept(piece: Piece): Iterator[CachedBatch] = {
+      val read = piece.planned.read(terms.types.zipWithIndex, Compression.None)
       read.batches ++ read.failure().iterator.map[CachedBatch](throw _)
     }
   }
 }
 
 private object FileCacheRDD {
-  private final case class Split(split: PartitionedFile, file: Long, idleSince: Either[NotKept, Long])
+  private final case class Split[S](split: S, place: SplitPlace, file: Long, idleSince: Either[NotKept, Long])
 
-  private final class Splits(override val index: Int, val splits: Array[Split]) extends Partition
+  private final class Splits[S](override val index: Int, val splits: Array[Split[S]]) extends Partition
 }

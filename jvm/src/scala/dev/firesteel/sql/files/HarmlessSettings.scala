@@ -5,8 +5,9 @@ import dev.firesteel.conf.Settings
 /** The settings that are known to leave the rows of a split alone. Each is a whole key, so a new one is a miss. */
 private[files] object HarmlessSettings {
 
-  /** They differ between applications without the user's asking. */
+  /** They differ between applications, or between statements, without the user's asking. */
   private val Incidental = Set(
+    "spark.databricks.delta.lastCommitVersionInSession",
     "spark.sql.artifact.isolation.alwaysApplyClassloader",
     "spark.sql.artifact.isolation.enabled",
     "spark.sql.cache.serializer",

@@ -68,9 +68,12 @@ private[files] object KeptSplit {
       new KeptSplit(if (places.isEmpty) group.take(1) else places.map(_._1).distinct, places)
     }
 
-  /** The ordinals of the fewest columns that a new entry would need to complete some of these. */
-  def missing(entries: Seq[Entry], columns: Seq[EntryColumn]): Seq[Int] =
-    (aligned(entries).map(missingFrom(_, columns)) :+ columns.indices).minBy(_.size)
+  /** The ordinals of the fewest columns that a new entry would need to complete some of these, and the sizes of their batches. */
+  def gapIn(entries: Seq[Entry], columns: Seq[EntryColumn]): (Seq[Int], Seq[Int]) = {
+    val gaps = aligned(entries).map(group => missingFrom(group, columns) -> group.head.batches.map(_.rows))
+    // With none of the columns, other batches are no guide: they may have been cut short by wider ones.
+    ((columns.indices -> Nil) +: gaps).minBy(_._1.size)
+  }
 
   private def aligned(entries: Seq[Entry]) = entries.groupBy(_.batches.map(_.rows)).values.toList
 

@@ -1,6 +1,6 @@
 package dev.firesteel.sql.files
 
-import org.apache.hadoop.fs.FileStatus
+import dev.firesteel.store.files.ListedFile
 import org.apache.spark.sql.catalyst.expressions.{Expression, PlanExpression}
 import org.apache.spark.sql.execution.datasources.CatalogFileIndex
 import org.apache.spark.sql.execution.{FileSourceScanExec, SQLExecution}
@@ -9,7 +9,7 @@ import org.apache.spark.sql.execution.{FileSourceScanExec, SQLExecution}
   * added. So this never asks the scan, which would keep its listing.
   */
 private[files] object ListedFiles {
-  def of(scan: FileSourceScanExec): Seq[FileStatus] = {
+  def of(scan: FileSourceScanExec): IndexedSeq[ListedFile] = {
     val session = scan.relation.sparkSession
     val isRunning = session.sparkContext.getLocalProperty(SQLExecution.EXECUTION_ID_KEY) != null
     val index = scan.relation.location match {
@@ -17,7 +17,12 @@ private[files] object ListedFiles {
       case catalog: CatalogFileIndex if !isRunning => new CatalogFileIndex(session, catalog.table, catalog.sizeInBytes)
       case other => other
     }
-    index.listFiles(static(scan.partitionFilters), static(scan.dataFilters)).toVector.flatMap(_.files).map(_.fileStatus)
+    val folders = Delta.preparedFilters(index) match {
+      case Some(filters) => index.listFiles(filters, Nil)
+      case None => index.listFiles(static(scan.partitionFilters), static(scan.dataFilters))
+    }
+    val files = folders.iterator.flatMap(_.files)
+    files.map(file => new ListedFile(file.getLen, file.getModificationTime, file.getPath.toString)).toVector
   }
 
   private def static(filters: Seq[Expression]) = filters.filterNot(_.exists(_.isInstanceOf[PlanExpression[_]]))

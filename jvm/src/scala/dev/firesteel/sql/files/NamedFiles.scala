@@ -3,9 +3,11 @@ package dev.firesteel.sql.files
 import java.net.URI
 
 import scala.util.Try
+import scala.util.control.NonFatal
 
-import org.apache.hadoop.fs.Path
+import org.apache.hadoop.fs.{Path, UnsupportedFileSystemException}
 import org.apache.spark.sql.catalyst.TableIdentifier
+import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Relation
 import org.apache.spark.sql.execution.datasources.{HadoopFsRelation, LogicalRelation}
 import org.apache.spark.sql.{AnalysisException, SparkSession}
 
@@ -17,7 +19,13 @@ private[firesteel] final class NamedFiles(session: SparkSession, text: String) {
 
   /** They are qualified. Each stands for all that lies below it. */
   def paths: Seq[String] = {
-    val asPath = if (table.isEmpty) Some(qualified(new Path(text))) else Try(qualified(new Path(text))).toOption
+    // Iceberg may reach a store for which Hadoop has no connector.
+    val asPath =
+      try Some(qualified(new Path(text)))
+      catch {
+        case _: UnsupportedFileSystemException if text.contains("://") => Some(new Path(text))
+        case NonFatal(_) if table.nonEmpty => None
+      }
     (asPath ++ location.map(uri => qualified(new Path(uri))) ++ readByTable).map(_.toString).toList.distinct
   }
 
@@ -29,14 +37,19 @@ private[firesteel] final class NamedFiles(session: SparkSession, text: String) {
 
   /** A partition, or a file of a shallow clone, may lie outside its table's folder. */
   private def readByTable: Seq[Path] = table.toList
-    .flatMap(_.collectWithSubqueries { case scan: LogicalRelation => scan.relation })
-    .flatMap {
-      case files: HadoopFsRelation =>
-        val all = files.location.inputFiles.toList.map(file => new Path(new URI(file)))
-        val roots = files.location.rootPaths.toSet
-        roots.toList ++ all.filterNot(file => Iterator.iterate(file)(_.getParent).takeWhile(_ != null).exists(roots))
-      case _ => Nil
+    .flatMap(_.collectWithSubqueries {
+      case scan: LogicalRelation => Seq(scan.relation).collect { case files: HadoopFsRelation => pathsOf(files) }
+      case scan: DataSourceV2Relation => Iceberg.of(scan.table).filter(_.obstacle.isEmpty).map(_.paths).toList
+    })
+    .flatten
+    .flatMap { paths =>
+      val all = paths.toSet
+      paths.filterNot(path => Iterator.iterate(path.getParent)(_.getParent).takeWhile(_ != null).exists(all))
     }
+    .map(path => Try(qualified(path)).getOrElse(path))
+
+  private def pathsOf(files: HadoopFsRelation) =
+    files.location.rootPaths ++ files.location.inputFiles.map(file => new Path(new URI(file)))
 
   /** Where the catalog has it, or had it if it was a managed table that has been dropped. */
   private def location: Option[URI] = {

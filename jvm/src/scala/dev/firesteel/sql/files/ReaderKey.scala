@@ -9,6 +9,7 @@ import dev.firesteel.store.files.Digest
 import org.apache.hadoop.conf.{ConfigRedactor, Configuration}
 import org.apache.spark.sql.catalyst.expressions.{AttributeReference, Expression, InSet, Literal, PlanExpression}
 import org.apache.spark.sql.execution.FileSourceScanExec
+import org.apache.spark.sql.execution.datasources.HadoopFsRelation
 import org.apache.spark.sql.internal.SQLConf
 
 /** All but the file that can change what a reader gives.
@@ -19,30 +20,50 @@ import org.apache.spark.sql.internal.SQLConf
 private[sql] object ReaderKey {
 
   /** They only say which files to read. */
-  private val OfListing = Set("path", "paths", "basepath", "pathglobfilter", "recursivefilelookup", "mergeschema")
+  private val OfListing = Set(
+    "path",
+    "paths",
+    "basepath",
+    "pathglobfilter",
+    "recursivefilelookup",
+    "mergeschema",
+    "versionasof",
+    "timestampasof"
+  )
 
   /** A credential only decides whether a file can be read, and each task proves that anew. */
   private val credentials = new ConfigRedactor(new Configuration(false))
 
   private val ShortYear = "(?<!y)yy?(?!y)".r
 
+  val NoFilters: String = Digest.of()
+
   /** The sessions that a scan's reader is built from: the table's, the plan's and this thread's. */
   def sessionsOf(scan: FileSourceScanExec): Seq[SQLConf] =
     Seq(scan.relation.sparkSession.sessionState.conf, scan.conf, SQLConf.get)
 
   /** @param hadoop the settings that differ from Hadoop's defaults. A session's own are among them. */
-  def ofDriver(scan: FileSourceScanExec, format: SourceFormat, hadoop: Map[String, String]): String = {
-    val (relation, sessions) = (scan.relation, sessionsOf(scan))
-    def isOfSql(key: String) = key.startsWith("spark.sql.") || scan.conf.isModifiable(key)
+  def ofDriver(scan: FileSourceScanExec, format: SourceFormat, hadoop: Map[String, String]): String = Digest.of(
+    ofFiles(scan.relation, format, sessionsOf(scan), hadoop),
+    Delta.withoutMask(scan.relation.dataSchema).json,
+    // Spark's vector and row readers differ in the types that they convert.
+    scan.supportsColumnar,
+    scan.relation.fileFormat.supportBatch(scan.relation.sparkSession, scan.schema)
+  )
+
+  /** Whatever their schema. */
+  def ofFiles(
+      relation: HadoopFsRelation,
+      format: SourceFormat,
+      sessions: Seq[SQLConf],
+      hadoop: Map[String, String]
+  ): String = {
+    def isOfSql(key: String) = key.startsWith("spark.sql.") || sessions.head.isModifiable(key)
     def isOfReading(key: String) = !OfListing(key.toLowerCase(Locale.ROOT))
     Digest.of(
       format.name,
       format.detail,
       JvmKey.jarOf(relation.fileFormat.getClass),
-      relation.dataSchema.json,
-      // Spark's vector and row readers differ in the types that they convert.
-      scan.supportsColumnar,
-      relation.fileFormat.supportBatch(relation.sparkSession, scan.schema),
       sessions.map(ofSession(_, isOfSql)).mkString,
       // The rest of Spark's own settings describe the application, with its ids and ports. No reader asks for them.
       ofSettings(hadoop, key => isOfReading(key) && (isOfSql(key) || !key.startsWith("spark."))),
@@ -57,7 +78,8 @@ private[sql] object ReaderKey {
     */
   def ofTask: String = {
     val conf = SQLConf.get
-    Digest.of(ofSession(conf, conf.isModifiable), JvmKey.current)
+    // Delta declares its settings in an executor only at some later time, and its reader takes them on the driver.
+    Digest.of(ofSession(conf, key => conf.isModifiable(key) && !key.startsWith("spark.databricks.")), JvmKey.current)
   }
 
   /** Of all that a session has set, which its readers get as Hadoop's settings too. */

@@ -4,12 +4,12 @@ import scala.util.Try
 
 import dev.firesteel.store.files.NotKept
 import org.apache.hadoop.conf.Configuration
-import org.apache.orc.OrcFile
+import org.apache.orc.{OrcFile, StripeInformation}
 import org.apache.parquet.HadoopReadOptions
 import org.apache.parquet.hadoop.ParquetFileReader
+import org.apache.parquet.hadoop.metadata.BlockMetaData
 import org.apache.parquet.hadoop.util.HadoopInputFile
 import org.apache.spark.sql.execution.datasources.{FileFormat, PartitionedFile}
-import org.apache.spark.sql.types.StructType
 
 /** A reader whose rows depend on nothing but the file, its options and the session's settings.
   *
@@ -25,15 +25,18 @@ private[firesteel] object SourceFormat {
   case object Csv extends SourceFormat("csv")
   case object Json extends SourceFormat("json")
 
+  /** It belongs to the split that holds the byte at `mark`. */
+  final case class RowGroup(mark: Long, rows: Long)
+
   /** Each column is read apart from the others, and filters only skip rows. */
   sealed abstract class Columnar(name: String, detail: String) extends SourceFormat(name, detail) {
 
     /** From the footer. Throws `NotKept` if the file is encrypted in a way that keeps it out. */
-    def rowsIn(split: PartitionedFile, conf: Configuration, isDiskEncrypted: Boolean): Long
+    def groupsIn(split: PartitionedFile, conf: Configuration, isDiskEncrypted: Boolean): Seq[RowGroup]
   }
 
   final case class Parquet(flavour: String, mapping: String) extends Columnar(flavour, mapping) {
-    override def rowsIn(split: PartitionedFile, conf: Configuration, isDiskEncrypted: Boolean): Long = {
+    override def groupsIn(split: PartitionedFile, conf: Configuration, isDiskEncrypted: Boolean): Seq[RowGroup] = {
       val options = HadoopReadOptions.builder(conf, split.toPath).withRange(split.start, split.start + split.length)
       val file = ParquetFileReader.open(HadoopInputFile.fromPath(split.toPath, conf), options.build())
       try {
@@ -42,23 +45,29 @@ private[firesteel] object SourceFormat {
           // A column's description is under that column's key, so this fails unless the user has them all.
           file.getRowGroups.forEach(_.getColumns.forEach(_.getValueCount))
         }
-        file.getRecordCount
+        file.getRowGroups.toArray(Array.empty[BlockMetaData]).toVector.map { group =>
+          val mark = if (group.getColumns.isEmpty) 0 else group.getStartingPos + group.getCompressedSize / 2
+          RowGroup(mark, group.getRowCount)
+        }
       } finally file.close()
     }
 
     /** An entry that was filled without this setting, which is in its key, holds only what needs no decrypting. */
     override def requireKeys(split: PartitionedFile, conf: Configuration, isDiskEncrypted: Boolean): Unit =
-      if (conf.get("parquet.crypto.factory.class") != null) rowsIn(split, conf, isDiskEncrypted)
+      if (conf.get("parquet.crypto.factory.class") != null) groupsIn(split, conf, isDiskEncrypted)
   }
 
   /** It gives masked values to a user who lacks a key, so an encrypted file is never kept. */
   case object Orc extends Columnar("orc", "") {
-    override def rowsIn(split: PartitionedFile, conf: Configuration, isDiskEncrypted: Boolean): Long = {
+    override def groupsIn(split: PartitionedFile, conf: Configuration, isDiskEncrypted: Boolean): Seq[RowGroup] = {
       val file = OrcFile.createReader(split.toPath, OrcFile.readerOptions(conf))
       def isInSplit(offset: Long) = offset >= split.start && offset < split.start + split.length
       try
         if (file.getEncryptionVariants.nonEmpty) throw NotKept.Encrypted
-        else file.getStripes.stream.filter(stripe => isInSplit(stripe.getOffset)).mapToLong(_.getNumberOfRows).sum
+        else
+          file.getStripes.toArray(Array.empty[StripeInformation]).toVector.collect {
+            case stripe if isInSplit(stripe.getOffset) => RowGroup(stripe.getOffset, stripe.getNumberOfRows)
+          }
       finally file.close()
     }
   }
@@ -70,14 +79,7 @@ private[firesteel] object SourceFormat {
       case "execution.datasources.json.JsonFileFormat" => Some(Json)
       case "execution.datasources.orc.OrcFileFormat" => Some(Orc)
       case "execution.datasources.parquet.ParquetFileFormat" => Some(Parquet("parquet", ""))
-      case "delta.DeltaParquetFileFormat" => Try(Parquet("delta", mappingOf(format))).toOption
+      case "delta.DeltaParquetFileFormat" => Try(Parquet("delta", Delta.mappingOf(format))).toOption
       case _ => None
     }
-
-  /** Delta renames columns by its table's schema. Its deletion vectors come as hidden columns, which are never kept. */
-  private def mappingOf(delta: FileFormat): String = {
-    def get(member: String) = delta.getClass.getMethod(member).invoke(delta)
-    val mode = get("columnMappingMode").getClass.getSimpleName
-    if (mode.startsWith("NoMapping")) "" else mode + get("referenceSchema").asInstanceOf[StructType].json
-  }
 }

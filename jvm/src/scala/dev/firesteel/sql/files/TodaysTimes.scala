@@ -45,10 +45,10 @@ private[files] final class TodaysTimes(columns: Seq[(DataType, Int)]) {
     })
 }
 
-private[files] object TodaysTimes {
+private[sql] object TodaysTimes {
 
   /** Every zone's midnight falls on a quarter of an hour. */
-  private val ZoneStepMillis = 15.minutes.toMillis
+  val ZoneStepMillis: Long = 15.minutes.toMillis
   private val NearMillis = 26.hours.toMillis
 
   private def hasTimestamps(dataType: DataType): Boolean = dataType match {

@@ -8,25 +8,29 @@ import org.apache.spark.sql.catalyst.expressions.{Attribute, SortOrder}
 import org.apache.spark.sql.catalyst.plans.physical.Partitioning
 import org.apache.spark.sql.columnar.CachedBatch
 import org.apache.spark.sql.execution.metric.{SQLMetric, SQLMetrics}
-import org.apache.spark.sql.execution.{FileSourceScanExec, SparkPlan, UnaryExecNode}
+import org.apache.spark.sql.execution.{ProjectExec, SparkPlan, UnaryExecNode}
 
-/** Gives the rows of one of Spark's file scans from the file cache. That scan runs only for the splits that are not there. */
-private[firesteel] final case class FileCacheScanExec(@transient decision: FileScan, child: SparkPlan)
-    extends UnaryExecNode {
+/** Gives the rows of one of Spark's scans from the file cache. That scan runs only for the splits that are not there.
+  *
+  * @param ordinals of the scan's columns that it gives
+  */
+private[firesteel] final case class FileCacheScanExec(
+    @transient decision: FileScan,
+    ordinals: Seq[Int],
+    child: SparkPlan
+) extends UnaryExecNode {
   override lazy val metrics: Map[String, SQLMetric] =
     Map("numOutputRows" -> SQLMetrics.createMetric(sparkContext, "number of output rows"))
 
-  @transient private[plan] lazy val batches: RDD[CachedBatch] = {
-    val scan = child.asInstanceOf[FileSourceScanExec]
-    decision.batches(scan, () => scan.dataFilters.map(CachedTable.withResults))
-  }
+  @transient private[plan] lazy val batches: RDD[CachedBatch] = decision.batches(child, CachedTable.withResults(_))
 
-  override def output: Seq[Attribute] = child.output
+  override def output: Seq[Attribute] = ordinals.map(child.output).toList
   override def outputPartitioning: Partitioning = child.outputPartitioning
   override def outputOrdering: Seq[SortOrder] = child.outputOrdering
 
   override protected def stringArgs: Iterator[Any] = Iterator.empty
-  override protected def doCanonicalize(): SparkPlan = child.canonicalized
+  override protected def doCanonicalize(): SparkPlan =
+    (if (ordinals.size == child.output.size) child else ProjectExec(output, child)).canonicalized
   override protected def withNewChildInternal(newChild: SparkPlan): SparkPlan = copy(child = newChild)
 
   override protected def doExecute(): RDD[InternalRow] = {

@@ -41,11 +41,14 @@ private[firesteel] final class Packs extends Rule[SparkPlan] {
 
   private def packed(stage: SparkPlan, keepsOrder: Boolean, isRoot: Boolean = false): SparkPlan = {
     val inputs = inputsOf(stage)
-    val caches = inputs.collect { case cache: InMemoryTableScanExec if isPackable(cache) => cache }
-    if (caches.isEmpty || caches.size < inputs.size) stage
+    val sizes = inputs.collect {
+      case cache: InMemoryTableScanExec if isPackable(cache) =>
+        bytesOf(cache) -> cache.relation.cacheBuilder.cachedColumnBuffers.getNumPartitions
+      case files: FileCacheScanExec if files.decision.isKept => files.decision.decodedBytes -> files.decision.partitions
+    }
+    if (sizes.isEmpty || sizes.size < inputs.size) stage
     else {
-      val packing = Packing.reading(caches.map(bytesOf).sum, keepsOrder)
-      val partitions = caches.map(_.relation.cacheBuilder.cachedColumnBuffers.getNumPartitions).max
+      val (packing, partitions) = (Packing.reading(sizes.map(_._1).sum, keepsOrder), sizes.map(_._2).max)
       if (packing.pays(partitions, stage.session.sparkContext.defaultParallelism)) PackExec(packing, isRoot, stage)
       else stage
     }

@@ -35,6 +35,13 @@ private[firesteel] object Packing {
   def reading(bytes: Long, keepsOrder: Boolean): Packing = Packing(bytes / BytesPerTask, keepsOrder, isFill = false)
 }
 
+/** Batches that are kept on some machines, but not as Spark's blocks. */
+private[firesteel] trait Placed {
+
+  /** Those that hold most of that partition come first. */
+  def hostsOf(index: Int): Seq[String]
+}
+
 /** Computes several partitions of its parent in one task, in order, on the executor that holds their blocks.
   *
   * @param between comes after the records of each of those partitions
@@ -97,18 +104,21 @@ private object PackedRDD {
 
   /** In the form that Spark's scheduler takes for a preferred location. */
   private def executorsOf(rdd: RDD[_], skipped: Int): IndexedSeq[Option[String]] = {
-    val blocks = rdd.partitions.indices.map(blockOf(rdd, _, skipped))
-    val holders = SparkEnv.get.blockManager.master.getLocations(blocks.toArray)
-    holders.map(_.headOption.map(holder => s"executor_${holder.host}_${holder.executorId}"))
+    val origins = rdd.partitions.indices.map(originOf(rdd, _, skipped))
+    val blocks = origins.map { case (origin, index) => RDDBlockId(origin.id, index): BlockId }
+    origins.zip(SparkEnv.get.blockManager.master.getLocations(blocks.toArray)).map {
+      case ((files: Placed, index), _) => files.hostsOf(index).headOption
+      case (_, holders) => holders.headOption.map(holder => s"executor_${holder.host}_${holder.executorId}")
+    }
   }
 
-  /** The first cached block that a partition is computed from, past `skipped` of them. */
-  @tailrec private def blockOf(rdd: RDD[_], index: Int, skipped: Int): BlockId = {
+  /** The first cached RDD, and its partition, that a partition is computed from, past `skipped` of them. */
+  @tailrec private def originOf(rdd: RDD[_], index: Int, skipped: Int): (RDD[_], Int) = {
     val parent = rdd.dependencies.collectFirst[NarrowDependency[_]] {
       case narrow: NarrowDependency[_] if narrow.getParents(index).nonEmpty => narrow
     }
     val isCached = rdd.getStorageLevel != StorageLevel.NONE
-    if (isCached && skipped == 0 || parent.isEmpty) RDDBlockId(rdd.id, index)
-    else blockOf(parent.get.rdd, parent.get.getParents(index).head, if (isCached) skipped - 1 else skipped)
+    if (isCached && skipped == 0 || parent.isEmpty || rdd.isInstanceOf[Placed]) (rdd, index)
+    else originOf(parent.get.rdd, parent.get.getParents(index).head, if (isCached) skipped - 1 else skipped)
   }
 }

@@ -13,12 +13,14 @@ import org.apache.spark.{InterruptibleIterator, TaskContext}
 /** Turns one partition into encoded batches, each of which ends at `maxRows` rows or just past `maxBytes`.
   *
   * @param columns the type of each, and its ordinal in the input
+  * @param sizes the most rows of each of the first batches, so that they line up with some others
   */
 private[firesteel] final class CachedBatchWriter(
     columns: Seq[(DataType, Int)],
     maxRows: Int,
     maxBytes: Long,
-    compression: Compression
+    compression: Compression,
+    sizes: Iterator[Int] = Iterator.empty
 ) {
   import CachedBatchWriter._
 
@@ -29,6 +31,7 @@ private[firesteel] final class CachedBatchWriter(
   private[this] val group = new FlatColumnGroup(builders.flatMap(_.columns).toArray, builders.flatMap(_.roles).toArray)
   private[this] val rowBytes = builders.map(_.layout.fixedBytes.toLong).sum
   private[this] var rows = 0
+  private[this] var lastRow = maxRows
 
   /** Three for each column, which the native library adds to a batch as its next flat column. */
   private[this] val statistics = new LongColumn
@@ -64,7 +67,7 @@ private[firesteel] final class CachedBatchWriter(
           taken = 0
           available = source.numRows
         }
-        val (start, count) = (taken, math.min(math.min(available - taken, maxRows - rows), run))
+        val (start, count) = (taken, math.min(math.min(available - taken, lastRow - rows), run))
         val (batch, before) = (source, bytes)
         val byColumn = others.forall { case (builder, ordinal) =>
           VectorCopy.takes(batch.column(ordinal), builder.layout)
@@ -89,7 +92,7 @@ private[firesteel] final class CachedBatchWriter(
 
   private def bytes: Long = progress.bytes + rows * rowBytes
 
-  private def isFull: Boolean = rows >= maxRows || bytes >= maxBytes
+  private def isFull: Boolean = rows >= lastRow || bytes >= maxBytes
 
   // Not every source looks whether its task has been killed.
   private def batches(fill: () => Unit): Iterator[CachedBatch] = {
@@ -100,6 +103,7 @@ private[firesteel] final class CachedBatchWriter(
   private def begin(): Unit = {
     builders.foreach(_.reset())
     rows = 0
+    lastRow = if (sizes.hasNext) sizes.next() else maxRows
     progress.bytes = 0
     progress.era += 1
   }
@@ -136,7 +140,6 @@ private[firesteel] object CachedBatchWriter {
       compression
     )
 
-  /** Its batches nearly always end by their rows, so columns that were written at different times line up. */
-  def forFiles(columns: Seq[(DataType, Int)], compression: Compression): CachedBatchWriter =
-    new CachedBatchWriter(columns, 8192, MaxBytes, compression)
+  def forFiles(columns: Seq[(DataType, Int)], compression: Compression, sizes: Seq[Int]): CachedBatchWriter =
+    new CachedBatchWriter(columns, 8192, MaxBytes, compression, sizes.iterator)
 }

@@ -1,9 +1,11 @@
 package dev.firesteel.store.files
 
+import java.util.UUID
+import java.util.concurrent.{ConcurrentHashMap, FutureTask}
+
 import dev.firesteel.conf.Settings
-import dev.firesteel.util.{BestEffort, LruMap, Redaction}
+import dev.firesteel.util.{BackgroundThread, BestEffort, LruMap, Redaction}
 import org.apache.hadoop.conf.Configuration
-import org.apache.hadoop.fs.FileStatus
 import org.apache.spark.SparkContext
 import org.apache.spark.storage.memory.firesteel.ResultAccumulator
 import org.apache.spark.util.CollectionAccumulator
@@ -19,9 +21,13 @@ private[firesteel] final class FileCacheDriver(spark: SparkContext) {
   private val accumulator =
     new ResultAccumulator(bytes => BestEffort("count the file cache's reads")(sources.record(SplitReport.parse(bytes))))
   private val confs = new LruMap[Any, SharedConf](8)
+  private val surveyor = new BackgroundThread("firesteel-survey")
 
-  /** By query and files. Two scans of one table must be planned alike, or Spark could not reuse one for the other. */
-  private val surveys = new LruMap[(String, Int, Long), Either[String, Seq[FileStanding]]](32)
+  /** By query, source and files. Two scans of one table must be planned alike, or Spark could not reuse one for the other. */
+  private val surveys = new LruMap[(String, Int, String, Long), Either[String, Survey]](32)
+
+  /** The sources of each `warm` that is running. */
+  private val warmed = new ConcurrentHashMap[String, Set[Long]]
 
   /** Call it once the context can be used. */
   def start(): Unit = {
@@ -34,18 +40,24 @@ private[firesteel] final class FileCacheDriver(spark: SparkContext) {
 
   def isWarming: Boolean = spark.getLocalProperty(WarmingKey) != null
 
-  /** Left if no folder can be used. */
-  def survey(place: FolderPlace, files: Seq[FileStatus], isRead: Boolean): Either[String, Seq[FileStanding]] = {
-    val ids = files.map(file => Digest.ofFile(spark.sparkUser, file.getPath.toString)).toArray
-    val stamped = ids.zip(files).map { case (id, file) => Digest.number(id, file.getLen, file.getModificationTime) }
-    val key = Option(spark.getLocalProperty(QueryKey))
-      .map((_, place.hashCode, stamped.foldLeft(0L)(_ * 31 + _)))
-      .filter(_ => isRead)
+  /** Gives a source its row in the report, and returns its id. */
+  def planned(name: String, format: String, notKept: Option[String]): Long = {
+    val source = sources.planned(name, format, notKept)
+    Option(spark.getLocalProperty(WarmingKey)).foreach(warmed.computeIfPresent(_, (_, others) => others + source))
+    source
+  }
+
+  /** Left if no folder can be used. `isRead` says that the files are about to be read to their ends. */
+  def survey(
+      place: FolderPlace,
+      name: String,
+      files: IndexedSeq[ListedFile],
+      isRead: Boolean
+  ): Either[String, Survey] = {
+    def listing = files.foldLeft(0L)((sum, file) => (sum * 31 + file.length) * 31 + file.stamp)
+    val key = Option(spark.getLocalProperty(QueryKey)).filter(_ => isRead).map((_, place.hashCode, name, listing))
     key.flatMap(known => Option(surveys.synchronized(surveys.get(known)))).getOrElse {
-      val forced = Some(System.currentTimeMillis).filter(_ => isWarming)
-      val found = hosts.survey(place, ids, stamped, isRead).map { standings =>
-        standings.map(standing => forced.fold(standing)(now => standing.copy(idleSince = Right(now))))
-      }
+      val found = surveyAnew(place, files, isRead)
       key.foreach(known => surveys.synchronized(surveys.put(known, found)))
       found
     }
@@ -56,14 +68,21 @@ private[firesteel] final class FileCacheDriver(spark: SparkContext) {
     confs.computeIfAbsent(origin, _ => new SharedConf(spark, make))
   }
 
-  /** Every split that `query` reads is kept at once. */
-  def warm(place: Option[FolderPlace])(query: => Unit): Unit = {
+  /** Every split that `query` reads is kept at once. Returns the sources that it has read. */
+  def warm(place: Option[FolderPlace])(query: => Unit): Seq[SourceRow] = {
     hosts.survey(required(place), Array.empty, Array.empty, isRead = false).left.foreach { cause =>
       throw new IllegalStateException(cause)
     }
-    spark.setLocalProperty(WarmingKey, "true")
-    try query
-    finally spark.setLocalProperty(WarmingKey, null)
+    val call = UUID.randomUUID.toString
+    warmed.put(call, Set.empty)
+    spark.setLocalProperty(WarmingKey, call)
+    try {
+      query
+      warmed.get(call).toList.flatMap(sources.row)
+    } finally {
+      spark.setLocalProperty(WarmingKey, null)
+      warmed.remove(call)
+    }
   }
 
   /** Gives the bytes that it freed. */
@@ -75,8 +94,30 @@ private[firesteel] final class FileCacheDriver(spark: SparkContext) {
 
   def close(): Unit = {
     accumulator.close()
+    surveyor.close()
     sweeps.close()
     Sweeper.stop()
+  }
+
+  private def surveyAnew(place: FolderPlace, files: IndexedSeq[ListedFile], isRead: Boolean) = {
+    val forced = Some(System.currentTimeMillis).filter(_ => isWarming)
+    def ask(about: Seq[ListedFile], notesRead: Boolean): Either[String, Seq[FileStanding]] = {
+      val ids = about.map(file => Digest.ofFile(spark.sparkUser, file.path)).toArray
+      val stamped = ids.zip(about).map { case (id, file) => Digest.number(id, file.length, file.stamp) }
+      hosts.survey(place, ids, stamped, notesRead).map { standings =>
+        standings.map(standing => forced.fold(standing)(now => standing.copy(idleSince = Right(now))))
+      }
+    }
+    if (files.size <= Survey.FewFiles)
+      ask(files, isRead).map(all => new Survey(all.zip(files.map(_.length)), new FutureTask(() => all)))
+    else {
+      val (sample, bytes) = Survey.sampleOf(files).unzip
+      ask(sample, notesRead = false).map { standings =>
+        val whole = new FutureTask[Seq[FileStanding]](() => ask(files, isRead).getOrElse(Nil))
+        if (isRead) surveyor.run("survey its file cache")(whole.run())
+        new Survey(standings.zip(bytes), whole)
+      }
+    }
   }
 
   private def required(place: Option[FolderPlace]) = place.getOrElse {

@@ -2,12 +2,12 @@ package dev.firesteel.store.files
 
 import java.io.{ByteArrayInputStream, ByteArrayOutputStream, DataInputStream, DataOutputStream}
 
-import dev.firesteel.util.{Log, LruMap}
+import dev.firesteel.util.LruMap
 
 /** What a task did with one split.
   *
   * @param bytes that its machine holds of the split
-  * @param notKept why it was neither a hit nor filled, or else empty
+  * @param notKept why it was not kept, or was kept only for such a query, or else empty
   */
 private[firesteel] final case class SplitReport(
     source: Long,
@@ -16,14 +16,13 @@ private[firesteel] final case class SplitReport(
     bytes: Long,
     savedNanos: Long,
     isHit: Boolean,
-    isWarming: Boolean,
     notKept: String
 ) {
   def toBytes: Array[Byte] = {
     val buffer = new ByteArrayOutputStream
     val out = new DataOutputStream(buffer)
     Seq(source, file, start, bytes, savedNanos).foreach(out.writeLong)
-    Seq(isHit, isWarming).foreach(out.writeBoolean)
+    out.writeBoolean(isHit)
     out.writeUTF(notKept)
     buffer.toByteArray
   }
@@ -33,7 +32,7 @@ private[firesteel] object SplitReport {
   def parse(bytes: Array[Byte]): SplitReport = {
     val in = new DataInputStream(new ByteArrayInputStream(bytes))
     def long = in.readLong()
-    SplitReport(long, long, long, long, long, in.readBoolean(), in.readBoolean(), in.readUTF())
+    SplitReport(long, long, long, long, long, in.readBoolean(), in.readUTF())
   }
 }
 
@@ -57,6 +56,8 @@ private[firesteel] final class FileSources {
 
   def rows: Seq[SourceRow] = synchronized(sources.values.toArray(Array.empty[SourceRow])).toList.sortBy(-_.savedSeconds)
 
+  def row(source: Long): Option[SourceRow] = synchronized(Option(sources.get(source)))
+
   /** Gives the source's id. */
   def planned(name: String, format: String, notKept: Option[String]): Long = synchronized {
     val id = Digest.number(name, format)
@@ -68,7 +69,6 @@ private[firesteel] final class FileSources {
     val notKept = Some(report.notKept).filter(_.nonEmpty)
     Option(splits.put((report.file, report.start), (report.source, report.bytes))).foreach(uncharge)
     change(report.source) { row =>
-      for (reason <- notKept if report.isWarming) Log.warnOnce(s"Firesteel did not keep all of ${row.name}: $reason")
       row.copy(
         bytes = row.bytes + report.bytes,
         hits = row.hits + (if (report.isHit) 1 else 0),
@@ -77,6 +77,10 @@ private[firesteel] final class FileSources {
         notKept = notKept.orElse(row.notKept)
       )
     }
+  }
+
+  def saved(source: Long, nanos: Long): Unit = synchronized {
+    change(source)(row => row.copy(savedSeconds = row.savedSeconds + nanos / 1e9))
   }
 
   def forgotten(files: Set[Long]): Unit = synchronized {

@@ -29,7 +29,7 @@ private[firesteel] final case class FileStanding(
   */
 private[firesteel] final class FolderHosts(onNewMachine: (AnyRef => Unit) => Unit) extends SparkListener {
   import FolderHosts._
-  import FolderQuestions._
+  import FolderQuestions.{Forget, Surveyed, answer}
 
   private val executors = TrieMap.empty[String, (String, RpcEndpointRef)]
 
@@ -50,7 +50,8 @@ private[firesteel] final class FolderHosts(onNewMachine: (AnyRef => Unit) => Uni
       isRead: Boolean
   ): Either[String, IndexedSeq[FileStanding]] = {
     val now = System.currentTimeMillis
-    val question = Survey(((place.directory, place.budget), files, stamped, Some(now).filter(_ => isRead)))
+    val question =
+      FolderQuestions.Survey(((place.directory, place.budget), files, stamped, Some(now).filter(_ => isRead)))
     val hosts = math.max(MostFilesAsked / math.max(files.length, 1), 8)
     val (failures, answers) = ask[Surveyed](question, hosts, 1.second + (files.length / 20).millis)
     failures.foreach(Log.warnOnce)

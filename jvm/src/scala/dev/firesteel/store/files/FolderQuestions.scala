@@ -23,7 +23,7 @@ private[firesteel] object FolderQuestions {
   val answer: PartialFunction[Any, Either[String, Any]] = {
     case Survey((where, files, stamped, now)) =>
       withFolder(where) { (folder, place) =>
-        val starts = files.map(folder.entriesOf(_).map(_._2.start).distinct.toArray)
+        val starts = files.map(folder.entriesOf(_).map(_._2.start).filter(_ != Note.Start).distinct.toArray)
         (folder.lastReads(place, stamped, now), starts, folder.admitsAfter(place))
       }
     case Forget((where, user, paths)) => withFolder(where)((folder, _) => folder.forget(user, paths.toList: _*).toArray)

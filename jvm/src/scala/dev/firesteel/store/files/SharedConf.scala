@@ -2,6 +2,7 @@ package dev.firesteel.store.files
 
 import scala.util.Try
 
+import dev.firesteel.util.LruMap
 import org.apache.hadoop.conf.Configuration
 import org.apache.spark.SparkContext
 import org.apache.spark.broadcast.Broadcast
@@ -11,6 +12,16 @@ import org.apache.spark.util.SerializableConfiguration
 private[firesteel] final class SharedConf(spark: SparkContext, conf: Configuration) {
   val broadcast: Broadcast[SerializableConfiguration] = spark.broadcast(new SerializableConfiguration(conf))
   val chosen: Map[String, String] = SharedConf.chosenIn(conf)
+
+  private val readers = new LruMap[Any, AnyRef](16)
+
+  /** Something that is made from these settings and `origin`. It is used again unless they have changed meanwhile. */
+  def built[T <: AnyRef](origin: Any, isSettled: () => Boolean)(make: => T): T =
+    Option(readers.synchronized(readers.get(origin))).map(_.asInstanceOf[T]).getOrElse {
+      val made = make
+      if (isSettled()) readers.synchronized(readers.put(origin, made))
+      made
+    }
 }
 
 private[firesteel] object SharedConf {

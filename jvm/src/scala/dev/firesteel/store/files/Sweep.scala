@@ -8,7 +8,7 @@ import scala.concurrent.duration._
 import scala.util.control.NonFatal
 import scala.util.{Random, Try}
 
-import dev.firesteel.util.Redaction
+import dev.firesteel.util.{Foreign, Redaction}
 import org.apache.hadoop.conf.Configuration
 import org.apache.hadoop.fs.{FileSystem, Path}
 
@@ -41,24 +41,30 @@ private[firesteel] final class Sweep(folder: FileFolder, settings: Sweep.Setting
     // Hadoop's shared instances would keep these settings, and the application's queries would then get them too.
     val systems = mutable.Map.empty[String, Try[FileSystem]]
     def systemOf(path: Path) = systems.getOrElseUpdate(storeOf(path), Try(FileSystem.newInstance(path.toUri, conf))).get
+    val client = Try(TableStore.clientIn(conf)).getOrElse(None)
     var wastedNanos = 0L
     try
       for (source <- sources if wastedNanos < Patience.toNanos) {
         Thread.sleep(PauseMillis)
         val start = System.nanoTime
-        outdated(source, systemOf) match {
+        outdated(source, systemOf, client) match {
           case Some(entries) => folder.remove(entries)
           case None => wastedNanos += System.nanoTime - start
         }
       }
-    finally systems.values.foreach(_.map(_.close()))
+    finally {
+      systems.values.foreach(_.map(_.close()))
+      client.foreach(_.close())
+    }
   }
 
   /** None if the store does not say. The entries were listed first, so none is of a later version than the one seen here. */
-  private def outdated(source: HeldSource, systemOf: Path => FileSystem): Option[Seq[File]] =
+  private def outdated(source: HeldSource, systemOf: Path => FileSystem, client: Option[Foreign]): Option[Seq[File]] =
     try {
-      val version = SourceFile.at(new Path(source.path), systemOf).version
-      Some(source.entries.filterNot(entry => EntryName.parse(entry.getName).exists(_.version == version)))
+      lazy val file = SourceFile.at(new Path(source.path), systemOf)
+      lazy val exists = client.fold(file.status.isFile)(_.newInputFile(source.path).exists().as[Boolean])
+      def isCurrent(name: EntryName) = if (TableStore.isOwn(name.version)) exists else name.version == file.version
+      Some(source.entries.filterNot(entry => EntryName.parse(entry.getName).exists(isCurrent)))
     } catch {
       case _: FileNotFoundException | _: NoSuchFileException | _: NotKept => Some(source.entries)
       case failure if failure.getClass.getSimpleName == MissingBucket => Some(source.entries)

@@ -6,28 +6,35 @@ import scala.util.control.NonFatal
 import dev.firesteel.conf.Compression
 import dev.firesteel.sql.write.CachedBatchWriter
 import dev.firesteel.store.FiresteelCachedBatch
-import org.apache.spark.TaskContext
-import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.catalyst.InternalRow
-import org.apache.spark.sql.execution.datasources.{FilePartition, PartitionedFile}
 import org.apache.spark.sql.types.DataType
 import org.apache.spark.sql.vectorized.ColumnarBatch
 
-/** Reads one split at a time through an RDD of Spark's that scans files. */
-private[files] final class SplitReader(files: RDD[_], givesVectors: Boolean) extends Serializable {
+/** One of the source's own readers, set to one piece of a file.
+  *
+  * @param isAll whether that many rows are all that the piece has
+  * @param ordinalOf where the reader gives each of the scan's columns
+  */
+private[files] final class PieceReader(
+    open: () => Iterator[Any],
+    givesVectors: Boolean,
+    val isAll: Long => Boolean,
+    ordinalOf: Int => Int = identity
+) {
 
   /** @param columns the type and the ordinal of each that is wanted
+    * @param sizes of the batches that these should line up with
     * @param watch sees the rows, unless they come as vectors
     */
   def read(
-      split: PartitionedFile,
       columns: Seq[(DataType, Int)],
       compression: Compression,
+      sizes: Seq[Int] = Nil,
       watch: Iterator[InternalRow] => Iterator[InternalRow] = identity
   ): SplitBatches = {
-    val task = TaskContext.get()
-    val input = new UntilFailure[Any](files.iterator(FilePartition(task.partitionId(), Array(split)), task))
-    val writer = CachedBatchWriter.forFiles(columns, compression)
+    val input = new UntilFailure[Any](open)
+    val own = columns.map { case (dataType, ordinal) => dataType -> ordinalOf(ordinal) }
+    val writer = CachedBatchWriter.forFiles(own, compression, sizes)
     val batches =
       if (givesVectors) writer.fromVectors(input.asInstanceOf[Iterator[ColumnarBatch]])
       else writer.fromRows(watch(input.asInstanceOf[Iterator[InternalRow]]))
@@ -41,18 +48,20 @@ private[files] final class SplitBatches(
     val failure: () => Option[Throwable]
 )
 
-private final class UntilFailure[T](input: Iterator[T]) extends AbstractIterator[T] {
+private final class UntilFailure[T](open: () => Iterator[T]) extends AbstractIterator[T] {
   var failure: Option[Throwable] = None
+  private[this] var input: Iterator[T] = _
   private[this] var upcoming: T = _
   private[this] var isReady = false
 
   override def hasNext: Boolean = isReady || failure.isEmpty && {
-    try
+    try {
+      if (input == null) input = open()
       if (input.hasNext) {
         upcoming = input.next()
         isReady = true
       }
-    catch { case NonFatal(cause) => failure = Some(cause) }
+    } catch { case NonFatal(cause) => failure = Some(cause) }
     isReady
   }
 

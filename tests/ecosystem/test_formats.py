@@ -1,0 +1,67 @@
+"""Iceberg and Delta tables in the file cache."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from devtools.ecosystem import FORMATS, Library
+from devtools.spark import OLDEST
+from devtools.toolchain import ROOT
+
+DIFFERENTIAL = ROOT / "tests" / "differential"
+ICEBERG = "org.apache.iceberg:iceberg-spark-runtime-3.5_2.12"
+
+
+def run(launcher, name, job, *checks, module=None, conf=None):
+    spark, library = launcher.spark, FORMATS[name]
+    if spark not in library.modules:
+        pytest.skip("it is not run on this Spark")
+    release = Library(name, {spark: module}, is_bundle=library.is_bundle) if module else library
+    conf = {
+        **library.conf,
+        "spark.master": "local[2]",
+        "spark.sql.shuffle.partitions": 2,
+        "spark.sql.catalog.ice.warehouse": launcher.directory,
+        "spark.firesteel.files.minAge": 0,
+        "spark.firesteel.findings.minTime": "1ms",
+        "spark.submit.pyFiles": f"{spark.jar},{DIFFERENTIAL / 'tables.py'}",
+        **(conf or {}),
+    }
+    jars = [spark.jar, *spark.staged("tests").glob("*.jar"), *release.jars(spark)]
+    return launcher.submit(job, conf, jars, [name, *checks], timeout=None)
+
+
+def check(launcher, name, *checks, **options):
+    launcher.expect_warnings("did not keep all of")
+    job = Path(__file__).with_name("formats.py")
+    assert "All is as expected" in run(launcher, name, job, *checks, **options)
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_a_table_is_served(launcher, name):
+    check(launcher, name, conf={"spark.master": "local-cluster[1,2,1024]"})
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_changing_tables_give_spark_s_answers(spark, launcher, name):
+    output = run(launcher, name, DIFFERENTIAL / "compare.py", conf={"spark.log.level": "OFF"})
+    print(spark, name, *re.findall(r"COUNTS (.*)", output))
+
+
+@pytest.mark.parametrize(
+    "module", [f"{ICEBERG}:1.5.2", f"{ICEBERG}:1.9.2", "io.delta:delta-spark_2.12:3.2.1"]
+)
+def test_an_older_release(spark, launcher, module):
+    if spark != OLDEST:
+        pytest.skip("it is for Spark 3.5")
+    name, first = ("delta", "appends_deletes_and_time_travel")
+    if module.startswith(ICEBERG):
+        name, first = "iceberg", "iceberg_alone"
+    check(launcher, name, first, module=module)
+
+
+def test_an_unknown_release_is_left_to_spark(spark, launcher):
+    if spark != OLDEST:
+        pytest.skip("it is for Spark 3.5")
+    check(launcher, "iceberg", "unknown_release", module=f"{ICEBERG}:1.4.3")
