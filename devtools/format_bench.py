@@ -66,16 +66,9 @@ def _compare(name: str, source: str, is_remote: bool, work: Path) -> list[str]:
         WORKLOADS.write_text(json.dumps(plan))
         # Delta's own number of partitions for its log is among the defaults.
         own = {key: value for key, value in library.conf.items() if key.startswith("spark.sql.")}
-        jars = [
-            *map(str, library.jars(spark)),
-            *filter(None, [conf.get("spark.driver.extraClassPath")]),
-        ]
-        own |= {
-            "spark.sql.catalog.ice.warehouse": root,
-            "spark.driver.extraClassPath": ":".join(jars),
-        }
+        own |= {**QUIET, **FIRESTEEL, **conf, "spark.sql.catalog.ice.warehouse": root}
         job: list[str | Path] = ["--py-files", spark.jar, SCRIPTS / "changing_table.py"]
-        figures = spark.measure({**QUIET, **FIRESTEEL, **conf, **own}, [*job, work, WORKLOADS])
+        figures = spark.measure(own, [*job, work, WORKLOADS], jars=library.jars(spark))
     gains = [stock / warm for stock, warm in zip(figures["stock"], figures["warm"])]
     print(*(f"{a:.2f}/{b:.2f}" for a, b in zip(figures["warm"], figures["stock"])), flush=True)
     return [

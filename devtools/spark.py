@@ -124,11 +124,12 @@ class Spark:
         conf: Mapping[str, str],
         application: Sequence[str | Path],
         env: Mapping[str, str] | None = None,
+        jars: Sequence[Path] = (),
     ) -> dict[str, Any]:
         """Runs a local job, shows its progress, and returns the JSON on its last line."""
         log = BUILD / "last-job.log"
         conf = {"spark.master": "local[2]", "spark.driver.memory": "4g", **conf}
-        command = self.command("spark-submit", conf, "--jars", self.jar, *application)
+        command = self.command("spark-submit", conf, "--jars", ",".join(map(str, [self.jar, *jars])), *application)
         figures: dict[str, Any] = {}
         with (
             log.open("w") as errors,

@@ -39,7 +39,7 @@ def counts() -> list[int]:
 
 def costs(query: str, name: str) -> list[float]:
     """Of a scan that is not kept and of one that fills, over the scan with the cache off."""
-    turns = [[timed(query, folder) for folder in ("", *[f"{name}{n}"] * 2)] for n in range(3)]
+    turns = [[timed(query, folder) for folder in ("", *[f"{name}{n}"] * 2)] for n in range(5)]
     return [median(turn[place] / turn[0] for turn in turns) for place in (1, 2)]
 
 
