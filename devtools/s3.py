@@ -42,6 +42,8 @@ def connector(spark: Spark, port: int) -> dict[str, str]:
         "change.detection.mode": "none",
         "change.detection.version.required": "false",
         "input.stream.type": "classic",
+        "multipart.size": "1G",  # The server takes no upload in parts.
+        "directory.marker.retention": "keep",  # It refuses to delete a folder that has files.
     }
     conf = {f"spark.hadoop.fs.s3a.{key}": value for key, value in settings.items()}
     return {**conf, "spark.driver.extraClassPath": ":".join(map(str, jars))}
