@@ -51,17 +51,20 @@ def _compare(name: str, source: str, is_remote: bool, work: Path) -> list[str]:
     spark = NEWEST if NEWEST in library.modules else OLDEST
     with _store(spark, work, is_remote) as (root, conf):
         table = "ice.db.t" if name == "iceberg" else f"delta.`{root}/t`"
+        # The server has no empty folders, which Delta needs to write. So it writes beside it.
+        own_path = f"{work}/store/tables/all/t" if is_remote else f"{root}/t"
+        written = table if name == "iceberg" else f"delta.`{own_path}`"
         rows = f"select * from parquet.`{path_of(source)}`"
         key = f"pmod(hash({columns['key']}, {columns['price']}), 100)"
         create = [
-            f"create table {table} using {name} tblproperties ({PROPERTIES[name]}) as {rows}",
-            f"delete from {table} where {key} = 0",
+            f"create table {written} using {name} tblproperties ({PROPERTIES[name]}) as {rows}",
+            f"delete from {written} where {key} = 0",
             f"create temporary view t as select * from {table}",
         ]
         plan = {
             "create": create,
             "queries": [text.format(**columns) for text in QUERIES],
-            "append": f"insert into {table} {rows} where {key} < 10",
+            "append": f"insert into {written} {rows} where {key} < 10",
         }
         WORKLOADS.write_text(json.dumps(plan))
         # Delta's own number of partitions for its log is among the defaults.

@@ -56,8 +56,9 @@ def serving(directory: Path, spark: Spark, delay_ms: int = 0) -> Iterator[dict[s
     # It would otherwise hash a whole file for each request.
     options = [f"--addr={HOST}:{port}", "--auth-key=bench,bench", "--etag-hash=", "--config=", "-q"]
     command = [str(conda("rclone", "rclone") / "bin" / "rclone"), "serve", "s3", str(directory)]
+    fresh = ["--copy-links", "--dir-cache-time=1s"]
     with ExitStack() as running:
-        running.enter_context(_listening([*command, *options, "--copy-links"], port))
+        running.enter_context(_listening([*command, *options, *fresh], port))
         if delay_ms:
             behind, port = port, _unused_port()
             relay = [sys.executable, str(ROOT / "benches" / "python" / "slow_link.py")]

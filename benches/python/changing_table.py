@@ -55,6 +55,7 @@ stock, warm = ([min(pair[side] for pair in own) for own in zip(*rounds)] for sid
 unkept, fills = map(max, zip(costs(queries[2], "a"), costs(queries[3], "b")))
 
 spark.sql(plan["append"])
+time.sleep(1)  # For the S3 server to show it.
 answers.clear()
 timed(queries[2])
 before = counts()
