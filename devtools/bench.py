@@ -9,7 +9,7 @@ from devtools.dataframe_bench import arrow, frames
 from devtools.everyday_bench import everyday
 from devtools.file_bench import files
 from devtools.format_bench import formats, notebook
-from devtools.job_bench import kmeans, overhead
+from devtools.job_bench import kmeans, loop, overhead
 from devtools.join_bench import cached, tpcds
 from devtools.monitoring_bench import monitoring
 from devtools.pressure_bench import pressure
@@ -45,6 +45,7 @@ SUITES: dict[str, Suite] = {
     "formats": formats,
     "notebook": notebook,
     "kmeans": kmeans,
+    "loop": loop,
     "overhead": overhead,
     "eviction": _cargo("eviction"),
     "pressure": pressure,

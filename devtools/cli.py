@@ -11,8 +11,8 @@ from devtools.demo import run_demo
 from devtools.spark import NEWEST, Spark
 
 
-def _dist() -> None:
-    packages.dist()
+def _dist(options: argparse.Namespace) -> None:
+    packages.dist(for_all=options.all)
     print(*sorted(packages.DIST.iterdir()), sep="\n")
 
 
@@ -83,9 +83,9 @@ def parser() -> argparse.ArgumentParser:
     publish.add_argument("directory", nargs="?", type=Path, default=Path.home() / ".m2/repository")
     publish.set_defaults(act=lambda options: packages.publish(options.directory))
 
-    add("dist", help="build the jars, wheel and library into build/dist").set_defaults(
-        act=lambda _: _dist()
-    )
+    dist = add("dist", help="build the jars, wheel and library into build/dist")
+    dist.add_argument("--all", action="store_true", help="for every platform, not just this one")
+    dist.set_defaults(act=_dist)
     add("lint", help="run the linters").set_defaults(act=lambda _: checks.lint())
     add("format", help="format all sources").set_defaults(act=lambda _: checks.format_sources())
     add("docs", help="regenerate the pages of settings and functions, and the charts").set_defaults(

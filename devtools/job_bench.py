@@ -65,3 +65,14 @@ FIGURES: dict[str, list[tuple[str, str, Callable[[float], str]]]] = {
         ("Pool bytes for a block of one record", "pool", str),
     ],
 }
+
+
+def loop(spark: Spark, _: Sequence[str]) -> None:
+    """Fifty rounds of PageRank, under Spark's default settings."""
+    job = ROOT / "benches" / "python" / "page_rank.py"
+    figures = spark.measure(
+        {**QUIET, **FIRESTEEL}, ["--py-files", spark.jar, job, "50", "100000", "0"]
+    )
+    rounds = [5, 10, 20, 30, 40, 50]
+    times = [seconds(figures["seconds"][number - 1]) for number in rounds]
+    print_table(["Round", *map(str, rounds)], [["PageRank", *times]])

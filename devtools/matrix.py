@@ -60,6 +60,10 @@ def _setups() -> None:
     pytest([NEWEST], "-n2", "tests/matrix/test_machines.py", "tests/matrix/test_beside_plugins.py")
 
 
+def _clients() -> None:
+    pytest([OLDEST, NEWEST], "-n2", "tests/matrix/test_thrift.py", "tests/matrix/test_connect.py")
+
+
 def _history() -> None:
     pytest([OLDEST, NEWEST], "-n2", "tests/matrix/test_history.py")
 
@@ -96,12 +100,13 @@ PARTS = {
     "sources": _sources,
     "packages": _packages,
     "setups": _setups,
+    "clients": _clients,
     "history": _history,
     "processors": _processors,
 }
 
 
 def run_parts(only: str | None) -> None:
-    packages.dist("stageTests", "stageUpstream", "stageYarn")
+    packages.dist("stageTests", "stageUpstream", "stageYarn", for_all=True)
     for name in [only] if only else PARTS:
         PARTS[name]()

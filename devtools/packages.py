@@ -39,8 +39,8 @@ def wheel(directory: Path) -> Path:
     return next(directory.glob("*.whl"))
 
 
-def dist(*tasks: str) -> None:
-    build_portable(*tasks)
+def dist(*tasks: str, for_all: bool) -> None:
+    (build_portable if for_all else build)(*tasks)
     shutil.rmtree(DIST, ignore_errors=True)
     shutil.copytree(JARS, DIST)
     wheel(DIST)

@@ -129,7 +129,9 @@ class Spark:
         """Runs a local job, shows its progress, and returns the JSON on its last line."""
         log = BUILD / "last-job.log"
         conf = {"spark.master": "local[2]", "spark.driver.memory": "4g", **conf}
-        command = self.command("spark-submit", conf, "--jars", ",".join(map(str, [self.jar, *jars])), *application)
+        command = self.command(
+            "spark-submit", conf, "--jars", ",".join(map(str, [self.jar, *jars])), *application
+        )
         figures: dict[str, Any] = {}
         with (
             log.open("w") as errors,

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import json
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from pyspark import StorageLevel
 
-from firesteel._jvm import context_of, jvm_object
+from firesteel import _remote
+from firesteel._jvm import context_of, is_remote, jvm_object
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
@@ -45,20 +47,9 @@ class Advice:
 
 def advise(df: DataFrame, uses: int = 3, replicas: int = 1) -> Advice:
     """Runs the shuffles of `df`, counts its rows and tries a sample. It caches nothing."""
-    context = context_of(df)
     if not hasattr(type(df), "sparkSession"):
         raise TypeError(f"advise takes a DataFrame, but got {type(df).__name__}")
-    found = jvm_object(context).advise(df._jdf, uses, replicas)
-    return Advice(
-        pays=found.pays(),
-        uses=uses,
-        break_even_uses=found.breakEvenUses() if found.breakEvenUses() > 0 else None,
-        level=found.level(),
-        rows=found.rows(),
-        size_bytes=found.sizeBytes(),
-        saved_seconds=found.savedSeconds(),
-        compute_seconds=found.computeSeconds(),
-        write_seconds=found.writeSeconds(),
-        read_seconds=found.readSeconds(),
-        message=found.toString(),
-    )
+    if is_remote(df):
+        return Advice(**_remote.call(df, "advise", count=uses, replicas=replicas))
+    calls = jvm_object(context_of(df), "plugin.PythonCalls")
+    return Advice(**json.loads(calls.advise(df._jdf, uses, replicas)))

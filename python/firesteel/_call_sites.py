@@ -42,6 +42,10 @@ def marked(context: Any, data: object = None, library: str | None = None) -> Ite
     if getattr(context, "_jsc", None) is None:
         yield
         return
+    if not getattr(context, "_firesteel_noticed", False):
+        context._firesteel_noticed = True
+        with suppress(Exception):  # The jar may be missing, and then these notes harm nothing.
+            jvm_object(context, "plugin.PythonCalls").noticeIfOff(context._jsc.sc())
     caller = Caller.find()
     variable = None if data is None else caller.variable(data)
     notes = {"callSite": caller.site, "library": library or caller.library, "variable": variable}

@@ -6,8 +6,9 @@ import os
 import warnings
 from typing import TYPE_CHECKING
 
+from firesteel import _remote
 from firesteel._call_sites import marked
-from firesteel._jvm import context_of, jvm_object
+from firesteel._jvm import context_of, is_remote, jvm_object
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
@@ -18,12 +19,16 @@ def warm(data: DataFrame) -> None:
 
     It warns of each source that it cannot keep.
     """
-    context = context_of(data)
     if not hasattr(type(data), "sparkSession"):
         raise TypeError(f"Expected a DataFrame, but got {type(data).__name__}")
-    with marked(context):
-        for text in jvm_object(context, "plugin.PythonCalls").warm(data._jdf):
-            warnings.warn(text, stacklevel=2)
+    if is_remote(data):
+        refusals = _remote.call(data, "warm")
+    else:
+        context = context_of(data)
+        with marked(context):
+            refusals = jvm_object(context, "plugin.PythonCalls").warm(data._jdf)
+    for text in refusals:
+        warnings.warn(text, stacklevel=2)
 
 
 def forget(spark: SparkSession, path: str | os.PathLike[str]) -> int:
@@ -31,12 +36,14 @@ def forget(spark: SparkSession, path: str | os.PathLike[str]) -> int:
 
     Returns the bytes freed.
     """
-    context = context_of(spark)
     if not hasattr(type(spark), "read"):
         raise TypeError(f"Expected a SparkSession, but got {type(spark).__name__}")
     # With a dot and a slash before it, a relative path cannot be taken for a table's name.
     text = path if isinstance(path, str) else os.path.join(os.curdir, path)
-    freed = int(jvm_object(context).forget(spark._jsparkSession, text))
+    if is_remote(spark):
+        freed = int(_remote.call(spark, "forget", name=text))
+    else:
+        freed = int(jvm_object(context_of(spark)).forget(spark._jsparkSession, text))
     if freed == 0:
         warnings.warn(f"Firesteel had kept nothing of {text}.", stacklevel=2)
     return freed

@@ -25,10 +25,6 @@ def is_remote(owner: Any) -> bool:
 
 def context_of(owner: Any) -> Any:
     """The SparkContext of a session, DataFrame or RDD, or the context itself."""
-    if is_remote(owner):
-        raise RuntimeError(
-            "Under Spark Connect, Firesteel offers only report(). Use cache() and unpersist()."
-        )
     # By class, since a DataFrame takes any attribute for a column.
     for name in ("sparkSession", "sparkContext", "context"):
         if hasattr(type(owner), name):
@@ -42,11 +38,16 @@ def context_of(owner: Any) -> Any:
     return owner
 
 
+def jvm_owner(spark: Any) -> Any:
+    """The JVM's session, or its context if that is what the user gave."""
+    return spark._jsparkSession if hasattr(type(spark), "read") else context_of(spark)._jsc.sc()
+
+
 def jvm_object(context: Any, name: str = "Firesteel") -> Any:
     found = getattr(context._jvm, f"dev.firesteel.{name}")
     if type(found).__name__ != "JavaClass":
         raise RuntimeError(
             "Firesteel's jar is not loaded. Add it to --jars, and set "
-            "spark.serializer=dev.firesteel.FiresteelSerializer, before the application starts."
+            "spark.plugins=dev.firesteel.FiresteelPlugin, before the application starts."
         )
     return found

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from typing import TYPE_CHECKING, Any
 
+from firesteel import _remote
 from firesteel._jvm import context_of, is_remote, jvm_object
 
 if TYPE_CHECKING:
@@ -19,7 +20,7 @@ class Report:
         self._forms: dict[str, str] = json.loads(bundle)
 
     def to_dict(self) -> dict[str, Any]:
-        """Has `caches`, `files`, `findings`, `totals`, `released`, `executors` and `timeline`."""
+        """Has `status`, `caches`, `files`, `findings` and more. See docs/monitoring.md."""
         return dict(json.loads(self._forms["json"]))
 
     def __repr__(self) -> str:
@@ -30,10 +31,13 @@ class Report:
 
 
 def report(spark: SparkSession | SparkContext, check_sources: bool = False) -> Report:
-    """With `check_sources`, it also lists each cache's source files to find stale caches."""
+    """A session's report has no DataFrame of another session. A context's has them all.
+
+    With `check_sources`, it also lists each cache's source files to find stale caches.
+    """
     if is_remote(spark):
-        query = f"SELECT firesteel_report('python', {bool(check_sources)})"
-        return Report(spark.sql(query).collect()[0][0])
+        return Report(_remote.call(spark, "report", check=bool(check_sources)))
     context = context_of(spark)
+    session = spark._jsparkSession if hasattr(type(spark), "read") else None
     calls = jvm_object(context, "plugin.PythonCalls")
-    return Report(calls.report(context._jsc.sc(), bool(check_sources)))
+    return Report(calls.report(context._jsc.sc(), session, bool(check_sources)))

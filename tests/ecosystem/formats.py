@@ -227,4 +227,7 @@ CHECKS = [appends_deletes_and_time_travel, changed_columns, joins_and_packs, mov
 CHECKS += [lost_deletes, automatic_caching, *[iceberg_alone] * is_iceberg]
 for check in [globals()[name] for name in sys.argv[2:]] or CHECKS:
     check()
+report = firesteel.report(spark).to_dict()
+assert {row["kind"] for row in [*report["caches"], *report["released"]]} <= {"automatic"}, report
+assert "leak" not in [finding["kind"] for finding in report["findings"]]
 print("All is as expected")

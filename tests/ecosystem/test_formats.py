@@ -45,7 +45,10 @@ def test_a_table_is_served(launcher, name):
 
 @pytest.mark.parametrize("name", FORMATS)
 def test_changing_tables_give_spark_s_answers(spark, launcher, name):
-    output = run(launcher, name, DIFFERENTIAL / "compare.py", conf={"spark.log.level": "OFF"})
+    # Iceberg's threads give a table's files in any order, so even Spark's `first` would vary.
+    in_order = "-Diceberg.scan.plan-in-worker-pool=false"
+    conf = {"spark.log.level": "OFF", "spark.driver.extraJavaOptions": in_order}
+    output = run(launcher, name, DIFFERENTIAL / "compare.py", conf=conf)
     print(spark, name, *re.findall(r"COUNTS (.*)", output))
 
 

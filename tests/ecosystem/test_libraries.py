@@ -1,6 +1,7 @@
 """Each library's job gives stock Spark's answer when the README's one setting is added."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -34,6 +35,8 @@ def test_library(spark, launcher, library):
     ours = outcome("ours", {**own, **FIRESTEEL}, [str(spark.jar)])
     assert ours["answers"] == stock["answers"] and all(stock["answers"])
     assert ours["native_bytes"] > 0
+    findings, caches = ours["report"]["findings"], ours["report"]["caches"]
+    assert not any(re.search("Delta|Hoodie", row["name"]) for row in [*findings, *caches])
     if library.name == "hudi":
         tables = [row for row in ours["report"]["files"] if row["format"] == "hudi"]
         assert tables and all(row["not_kept"] and not row["hits"] for row in tables)

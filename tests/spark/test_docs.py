@@ -13,6 +13,8 @@ def test_snippets_run(driver):
     ]
     for index, code in enumerate(snippets):
         (driver.directory / f"snippet{index}.py").write_text(code)
+    # One snippet caches the files that another warms.
+    driver.launcher.expect_warnings("nothing to warm", "had kept nothing of")
     output = driver.submit("snippets.py")
     assert f"ran {len(snippets)} snippets" in output and len(snippets) > 4
 

@@ -76,6 +76,12 @@ def test_local_mode_without_a_library_is_stock_spark(spark, launcher):
     assert "no native library for linux-riscv64. Run `cargo build --release`" in output
 
 
+def test_code_that_replaces_the_serializer_is_told(spark, launcher):
+    launcher.expect_warnings("is off, since")
+    output = launcher.submit("replaced_serializer.py", {"spark.submit.pyFiles": spark.jar})
+    assert output.count("is off, since") == 1 and "All is as expected" in output
+
+
 def test_wrong_jar_names_the_right_one(spark, launcher):
     other = OLDEST if spark.line == NEWEST.line else NEWEST
     output = launcher.submit("cache_words.py", jars=[other.jar], succeeds=False)

@@ -41,6 +41,7 @@ firesteel.report(spark)
 names = {
     "python": python_names("firesteel", firesteel, firesteel.__all__),
     "report": report_keys(json.loads(spark.sql("select firesteel_report()").first()[0])),
+    "sql": (row.function for row in spark.sql("show functions like 'firesteel*'").collect()),
     "gauge": (
         re.sub(r"source\.\w+", "source.NAME", name.split("FiresteelPlugin.")[1])
         for name in json.load(urlopen(f"{spark.sparkContext.uiWebUrl}/metrics/json/"))["gauges"]

@@ -1,8 +1,10 @@
 package dev.firesteel
 
+import dev.firesteel.monitor.findings.Dialect
 import dev.firesteel.plugin.{DriverServices, FileCalls}
+import dev.firesteel.sql.Owners
 import dev.firesteel.sql.auto.PureFunctions
-import dev.firesteel.util.StorageLevels
+import dev.firesteel.util.Viewer
 import org.apache.spark.SparkContext
 import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.expressions.UserDefinedFunction
@@ -11,13 +13,15 @@ import org.apache.spark.storage.StorageLevel
 
 /** Reports on caches, and manages how long they live. See docs/monitoring.md and docs/caching.md. */
 object Firesteel {
-  def report(spark: SparkSession): Report = report(spark.sparkContext)
+  def report(spark: SparkSession): Report = report(spark, checkSources = false)
   def report(spark: SparkContext): Report = report(spark, checkSources = false)
-  def report(spark: SparkSession, checkSources: Boolean): Report = report(spark.sparkContext, checkSources)
 
-  /** With `checkSources`, it also lists each cache's source files to find those that are stale. */
-  def report(spark: SparkContext, checkSources: Boolean): Report =
-    new Report(DriverServices.of(spark).report(checkSources))
+  /** Of RDDs and of this session. With `checkSources`, it also lists each cache's source files to find those that are stale. */
+  def report(spark: SparkSession, checkSources: Boolean): Report =
+    reportFor(Owners.viewerOf(spark), spark.sparkContext, checkSources)
+
+  /** Of all sessions. */
+  def report(spark: SparkContext, checkSources: Boolean): Report = reportFor(Viewer.Application, spark, checkSources)
 
   /** Caches and fills `data` until the result is closed. A cache that was there before any scope stays. */
   def cached[T](data: Dataset[T], name: String): Scoped[Dataset[T]] = scope(managed(data).hold(name, None))
@@ -27,7 +31,9 @@ object Firesteel {
   def cached[T](data: RDD[T], name: String, level: StorageLevel): Scoped[RDD[T]] =
     scope(managed(data).hold(name, Some(level)))
 
-  /** Caches and fills `data`, and only then releases all but the last `count` that were kept under `name`. */
+  /** Caches and fills `data`, and only then releases all but the last `count` that were kept under `name`.
+    * Go on with the result: if `data` was made from the last one, its plan starts anew.
+    */
   def keepLast[T](data: Dataset[T], name: String, count: Int): Dataset[T] = managed(data).keepLast(name, count)
   def keepLast[T](data: RDD[T], name: String, count: Int): RDD[T] = managed(data).keepLast(name, count)
 
@@ -39,10 +45,14 @@ object Firesteel {
   def releasing(spark: SparkSession): AutoCloseable = releasing(spark.sparkContext)
   def releasing(spark: SparkContext): AutoCloseable = DriverServices.of(spark).releaser.openReleasing(spark)
 
-  /** Releases the caches whose names match, where `*` is any text and `?` one character. Returns how many. */
-  def release(spark: SparkSession, pattern: String): Int = release(spark.sparkContext, pattern)
+  /** Releases the caches whose names match, where `*` is any text and `?` one character. Returns how many. It leaves alone
+    * the DataFrames of other sessions.
+    */
+  def release(spark: SparkSession, pattern: String): Int =
+    DriverServices.of(spark.sparkContext).releaser.releaseMatching(pattern, Owners.viewerOf(spark))
 
-  def release(spark: SparkContext, pattern: String): Int = DriverServices.of(spark).releaser.releaseMatching(pattern)
+  def release(spark: SparkContext, pattern: String): Int =
+    DriverServices.of(spark).releaser.releaseMatching(pattern, Viewer.Application)
 
   /** Vouches that a UDF's result depends only on its arguments, and that it has no other effect. Then what calls it can be
     * cached automatically. Returns the same UDF.
@@ -60,12 +70,8 @@ object Firesteel {
   def advise(data: Dataset[_], uses: Int): Advice = advise(data, uses, 1)
 
   /** Runs the shuffles of `data`, counts its rows and tries a sample. It caches nothing. */
-  def advise(data: Dataset[_], uses: Int, replicas: Int): Advice = {
-    require(uses >= 1 && replicas >= 1, s"uses and replicas must be at least 1, but are $uses and $replicas")
-    val estimate = DriverServices.of(data.sparkSession.sparkContext).advisor.estimate(data, replicas)
-    import estimate._
-    new Advice(uses, rows, bytes, StorageLevels.nameOf(level), computeSeconds, writeSeconds, readSeconds)
-  }
+  def advise(data: Dataset[_], uses: Int, replicas: Int): Advice =
+    new Advice(DriverServices.of(data.sparkSession.sparkContext).advisor.advise(data, uses, replicas))
 
   /** Runs `data`, and keeps all that it reads of files in the file cache now. See docs/files.md. */
   def warm(data: Dataset[_]): Unit = FileCalls.warm(data)
@@ -74,6 +80,9 @@ object Firesteel {
     * Returns the bytes freed.
     */
   def forget(spark: SparkSession, path: String): Long = FileCalls.forget(spark, path)._1
+
+  private def reportFor(viewer: Viewer, spark: SparkContext, checkSources: Boolean) =
+    new Report(DriverServices.of(spark).report(checkSources).shownTo(viewer, Dialect.Scala))
 
   private def managed[T](data: Dataset[T]) = DriverServices.of(data.sparkSession.sparkContext).manage(data)
   private def managed[T](data: RDD[T]) = DriverServices.of(data.context).manage(data)

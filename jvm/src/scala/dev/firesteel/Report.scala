@@ -9,6 +9,7 @@ import dev.firesteel.monitor.ui.ReportFormats
 final class Report private[firesteel] (data: ReportData) {
   private[this] val forms = new ReportFormats(data)
 
+  def status: JMap[String, AnyRef] = plain(data.status)
   def caches: JList[JMap[String, AnyRef]] = plain(data.caches)
   def files: JList[JMap[String, AnyRef]] = plain(data.files)
   def findings: JList[JMap[String, AnyRef]] = plain(data.findings)

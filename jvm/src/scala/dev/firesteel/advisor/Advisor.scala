@@ -36,7 +36,12 @@ private[firesteel] final class Advisor(
 ) {
   import Advisor._
 
-  def estimate(data: Dataset[_], replicas: Int): CacheEstimate = {
+  def advise(data: Dataset[_], uses: Int, replicas: Int): Verdict = {
+    require(uses >= 1 && replicas >= 1, s"uses and replicas must be at least 1, but are $uses and $replicas")
+    new Verdict(uses, estimate(data, replicas))
+  }
+
+  private def estimate(data: Dataset[_], replicas: Int): CacheEstimate = {
     require(!data.isStreaming, "A streaming DataFrame cannot be cached")
     require(!isCached(data), "This DataFrame is cached already. The report says what it earns.")
 

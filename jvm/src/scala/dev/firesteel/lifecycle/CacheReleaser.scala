@@ -5,7 +5,7 @@ import java.util.UUID
 import scala.collection.mutable
 import scala.concurrent.duration.FiniteDuration
 
-import dev.firesteel.util.{BackgroundThread, HumanFormat, Log}
+import dev.firesteel.util.{BackgroundThread, HumanFormat, Log, Viewer}
 import org.apache.commons.io.FilenameUtils
 import org.apache.spark.SparkContext
 
@@ -20,14 +20,16 @@ private[firesteel] final class CacheReleaser(
   /** The caches that go when their last holder does. Others were there before any scope. */
   private val owned = mutable.Set.empty[ManagedCache]
   private val allowances = mutable.Map.empty[ManagedCache, Allowance]
-  private val windows = mutable.Map.empty[String, Vector[AutoCloseable]]
+  private val windows = mutable.Map.empty[(Option[String], String), Vector[AutoCloseable]]
 
   /** Keeps a scope that opens apart from one that closes on the same data. */
   private val handover = new Object
 
   def hasTimeout: Boolean = idleTimeout.nonEmpty
 
-  /** Opens a scope on a cache, which `persist` makes unless it exists. With `owns`, an existing one goes too. */
+  /** Opens a scope on a cache, which `persist` makes unless it exists. With `owns`, an existing one goes too,
+    * unless it is another session's.
+    */
   def hold(lookup: CacheLookup, persist: () => Unit, name: Option[String], owns: Boolean): AutoCloseable =
     handover.synchronized {
       val existing = lookup.find()
@@ -35,9 +37,11 @@ private[firesteel] final class CacheReleaser(
       val cache =
         existing.orElse(lookup.find()).getOrElse(throw new IllegalArgumentException("Spark did not cache this data"))
       synchronized {
-        if (existing.isEmpty || owns) owned += cache
-        if (cache.openScopes == 0 && (owned(cache) || cache.givenName.isEmpty))
+        val isOwn = existing.isEmpty || lookup.viewer.owns(cache.owner)
+        if (existing.isEmpty || owns && isOwn) owned += cache
+        if (isOwn && cache.openScopes == 0 && (owned(cache) || cache.givenName.isEmpty))
           cache.scopeName = name.orElse(cache.scopeName)
+        cache.wasHeld = true
         cache.openScopes += 1
       }
       var isOpen = true
@@ -52,10 +56,10 @@ private[firesteel] final class CacheReleaser(
         }
     }
 
-  def keepLast(name: String, holder: AutoCloseable, count: Int): Unit = {
+  def keepLast(name: String, viewer: Viewer, holder: AutoCloseable, count: Int): Unit = {
     val older = synchronized {
-      val window = windows.getOrElse(name, Vector.empty) :+ holder
-      windows(name) = window.takeRight(count)
+      val window = windows.getOrElse(viewer.session -> name, Vector.empty) :+ holder
+      windows(viewer.session -> name) = window.takeRight(count)
       window.dropRight(count)
     }
     older.foreach(_.close())
@@ -63,15 +67,23 @@ private[firesteel] final class CacheReleaser(
 
   def releaseAfter(cache: ManagedCache, uses: Int): Unit = synchronized(allowances(cache) = new Allowance(uses))
 
-  def releaseMatching(pattern: String): Int = {
-    val ended = synchronized(
-      windows.keys.filter(FilenameUtils.wildcardMatch(_, pattern)).toList.flatMap(windows.remove).flatten
-    )
+  def releaseMatching(pattern: String, viewer: Viewer): Int = {
+    def matches(name: String) = FilenameUtils.wildcardMatch(name, pattern)
+    val ended = takeWindows(viewer, matches)
     val count = release(
-      refreshed.filter(cache => (cache.name +: cache.aliases).exists(FilenameUtils.wildcardMatch(_, pattern)))
+      refreshed.filter(cache => viewer.owns(cache.owner) && (cache.name +: cache.aliases).exists(matches))
     )
     ended.foreach(_.close())
     count
+  }
+
+  /** Releases what `keepLast` holds for a session. */
+  def endLoops(viewer: Viewer): Unit = takeWindows(viewer, _ => true).foreach(_.close())
+
+  /** For a remote session, whose calls come on any thread. Closing the result releases the caches that it has made since. */
+  def openReleasing(viewer: Viewer): AutoCloseable = {
+    val last = refreshed.map(_.id).foldLeft(0L)(_ max _)
+    () => release(refreshed.filter(cache => cache.id > last && cache.openScopes == 0 && viewer.owns(cache.owner)))
   }
 
   /** Marks the caches that this thread makes from now on, and releases them when the result is closed. */
@@ -106,6 +118,14 @@ private[firesteel] final class CacheReleaser(
     if (isIdle && !cache.isPinned && release(Seq(cache)) > 0) {
       Log.info(s"Released ${HumanFormat.oneLine(cache.name)}, which was idle for ${timeout.toCoarsest}")
     }
+  }
+
+  private def takeWindows(viewer: Viewer, matches: String => Boolean) = synchronized {
+    windows.keys
+      .filter { case (owner, name) => viewer.owns(owner) && matches(name) }
+      .toList
+      .flatMap(windows.remove)
+      .flatten
   }
 
   private def refreshed = {

@@ -13,14 +13,16 @@ private[firesteel] object CallSites {
   private val Library =
     """(?:org\.apache\.(?:spark\.(?:ml|mllib|graphx|sql\.delta)|hudi|iceberg)|org\.graphframes|io\.delta)\.(?:\w+\.)*([A-Z][^$.(]*).*""".r
 
+  private val TableFormat = """(org\.apache\.(spark\.sql\.delta|hudi|iceberg)|io\.delta)\..*""".r.pattern
+
   private val Framework = Seq(
     Library.regex,
-    """(org\.apache\.spark|org\.sparkproject|scala|java|jdk|sun|com\.sun)\..*""",
-    """dev\.firesteel\.(plugin|monitor|lifecycle|advisor|util|sql\.auto)\..*""",
+    """(org\.apache\.(spark|hadoop|hive|thrift)|org\.sparkproject|scala|javax?|jdk|sun|com\.(sun|databricks|google\.common))\..*""",
+    """dev\.firesteel\.(plugin|monitor|lifecycle|advisor|util|sql\.(auto|plan))\..*""",
     """dev\.firesteel\.Firesteel.?"""
   ).mkString("|").r.pattern
   private val Described = """(?s).* at (.+:\d+)""".r
-  private val Reflective = "Accessor|<unknown>|CompletableFuture|FutureTask|ThreadPoolExecutor|^null:".r
+  private val Reflective = "Accessor|<unknown>|CompletableFuture|FutureTask|ThreadPoolExecutor|^Subject.java|^null:".r
 
   def ofThisThread(spark: SparkContext): Option[String] = Option(spark.getLocalProperty(PropertyKey)).orElse {
     val caller = new Throwable().getStackTrace.find(call => !Framework.matcher(call.getClassName).matches)
@@ -32,6 +34,13 @@ private[firesteel] object CallSites {
     val classes = new Throwable().getStackTrace.map(_.getClassName).takeWhile(Framework.matcher(_).matches)
     classes.collect { case Library(name) => name }.filterNot(Set("Predictor", "Pipeline", "Estimator")).lastOption
   }
+
+  /** Whether Delta Lake, Iceberg or Hudi makes this call for its own books. */
+  def isOfTableFormat: Boolean =
+    new Throwable().getStackTrace
+      .map(_.getClassName)
+      .takeWhile(Framework.matcher(_).matches)
+      .exists(TableFormat.matcher(_).matches)
 
   /** The source files of the libraries in one of Spark's stack traces. */
   def libraryFilesIn(trace: String): Set[String] =

@@ -4,7 +4,7 @@ import scala.concurrent.duration._
 
 import dev.firesteel.advisor.Advisor
 import dev.firesteel.conf.Settings
-import dev.firesteel.lifecycle.{CacheLookup, CacheReleaser, ManagedCache, ManagedData}
+import dev.firesteel.lifecycle.{CacheLookup, CacheReleaser, ManagedCache, ManagedData, ManagedDataset, ManagedRdd}
 import dev.firesteel.monitor.executor.TaskCacheMetrics
 import dev.firesteel.monitor.ledger.{
   BlockInventory,
@@ -19,27 +19,32 @@ import dev.firesteel.monitor.ledger.{
   QueryListener
 }
 import dev.firesteel.monitor.repeats.RddSteps
-import dev.firesteel.monitor.report.{ReportBuilder, ReportData}
-import dev.firesteel.monitor.ui.ReportEvents
+import dev.firesteel.monitor.report.{ReportBuilder, ReportData, ReportStatus}
+import dev.firesteel.monitor.ui.{ReportEvents, ReportFormats, ReportPage}
 import dev.firesteel.serializer.core.FallbackCounts
+import dev.firesteel.sql.Owners
 import dev.firesteel.sql.auto.{AutomaticCaches, ClientSessions, KeptResults, PlanRecord, Surroundings}
 import dev.firesteel.store.files.FileSources
-import dev.firesteel.util.{BackgroundThread, BestEffort, RepeatCounter}
+import dev.firesteel.util.{BackgroundThread, BestEffort, Lack, RepeatCounter, Viewer}
 import org.apache.spark.SparkContext
 import org.apache.spark.rdd.RDD
-import org.apache.spark.sql.Dataset
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan
+import org.apache.spark.sql.{Dataset, SparkSession}
 import org.apache.spark.storage.memory.firesteel.{CoreInternals, DriverAccess}
+import org.apache.spark.ui.firesteel.FiresteelTab
 
 /** Builds the driver's ledger, its reports and the release of caches, and connects them to Spark.
   *
   * @param ownFallbacks none in [[StockMode]], where no task reports what it does with caches
+  * @param off and `noPool` are as in [[ReportBuilder]]
   */
-private[firesteel] final class DriverServices(
+private[firesteel] final class DriverServices private (
     val spark: SparkContext,
     driver: DriverAccess,
     ownFallbacks: Option[FallbackCounts],
-    sources: FileSources
+    sources: FileSources,
+    off: Option[Lack],
+    noPool: Option[Lack]
 ) {
   import DriverServices._
 
@@ -58,7 +63,7 @@ private[firesteel] final class DriverServices(
     new Ledger(pinsAll = Settings.Priority(conf).contains(Settings.Pinned), isMetered = ownFallbacks.nonEmpty)
   val releaser: CacheReleaser = new CacheReleaser(ledger, Settings.IdleTimeout(conf), background)
   val reports: ReportBuilder =
-    new ReportBuilder(conf, ledger, repeats, fileScans, plans, fallbacks, sources, () => inventory)
+    new ReportBuilder(conf, ledger, repeats, fileScans, plans, fallbacks, sources, () => inventory, off, noPool)
 
   val events: ReportEvents = new ReportEvents(driver)
 
@@ -81,7 +86,20 @@ private[firesteel] final class DriverServices(
   private lazy val kept = new KeptResults(plans)
   private lazy val clients = new ClientSessions(spark, kept)
 
-  def start(): Unit = {
+  lazy val remoteCalls: RemoteCalls = new RemoteCalls(
+    this,
+    { ending =>
+      awaitEvents()
+      clients.atEnd(() => background.run("release a client's caches")(ending()))
+    }
+  )
+
+  def showTab(): Unit = BestEffort("add its tab") {
+    for (ui <- FiresteelTab.uiOf(spark))
+      FiresteelTab.attach(ui, () => ReportPage.body(report()), () => new ReportFormats(report()).json)
+  }
+
+  private def start(): Unit = {
     PersistWatcher.install(driver) { (id, rdd) =>
       BestEffort("follow persisted RDDs")(rdd.fold(ledger.unpersisted(id))(persisted))
     }
@@ -110,9 +128,13 @@ private[firesteel] final class DriverServices(
     background.await(Patience)
   }
 
-  def manage[T](rdd: RDD[T]): ManagedData[RDD[T]] = ManagedData(rdd, releaser, lookup(ledger.cacheOf(rdd.id)))
-  def manage[T](data: Dataset[T]): ManagedData[Dataset[T]] =
-    ManagedData(data, releaser, lookup(dataFrames.cacheOf(data)))
+  def manage[T](rdd: RDD[T]): ManagedData[RDD[T]] =
+    new ManagedRdd(rdd, releaser, lookup(ledger.cacheOf(rdd.id), Viewer.Application, Nil))
+
+  def manage[T](data: Dataset[T]): ManagedData[Dataset[T]] = {
+    val viewer = Viewer(Some(Owners.of(data.sparkSession)), isRemote = true)
+    new ManagedDataset[T](data, releaser, lookup(dataFrames.cacheOf(data), viewer, dataFrames.readBy(data)), manage(_))
+  }
 
   def advisor: Advisor = new Advisor(
     spark,
@@ -130,10 +152,12 @@ private[firesteel] final class DriverServices(
     override def awaitEvents(): Unit = driver.awaitListeners(Patience.toMillis)
     override def hasPool: Boolean = inventory.executors.forall(_.poolBytes > 0)
     override def diskBytes: Long = inventory.executors.map(_.heapBytes).sum * DiskPerHeap
-    override def keeping(plan: LogicalPlan): Option[String] = dataFrames.keeping(plan)
+    override def keeping(session: SparkSession, plan: LogicalPlan): Option[String] = dataFrames.keeping(session, plan)
   }
 
-  private def lookup(cache: => Option[CacheEntry]) = new CacheLookup {
+  private def lookup(cache: => Option[CacheEntry], asker: Viewer, read: => Seq[CacheEntry]) = new CacheLookup {
+    override def viewer: Viewer = asker
+    override def inputs: Seq[ManagedCache] = read
     override def find(): Option[ManagedCache] = cache
     override def isFull: Boolean = cache.filter(_.counts.misses > 0).exists { found =>
       awaitEvents()
@@ -143,7 +167,7 @@ private[firesteel] final class DriverServices(
 
   private def persisted(rdd: RDD[_]): Unit = {
     val isOfDataFrame = CoreInternals.recordClass(rdd) == CoreInternals.CachedBatchClass
-    ledger.persisted(rdd.id, new PersistedRdd(rdd, rddSteps), CacheOrigin.here(spark), isOfDataFrame)
+    ledger.persisted(rdd.id, new PersistedRdd(rdd, rddSteps), CacheOrigin.here(spark, owner = None), isOfDataFrame)
   }
 
   private def every(period: FiniteDuration, purpose: String)(work: => Unit): Unit =
@@ -160,12 +184,33 @@ private[firesteel] object DriverServices {
   /** For the SQL rules and the public calls, which Spark or the user starts. */
   def current: Option[DriverServices] = Installation.current.fold(StockMode.services)(_.services)
 
-  def of(spark: SparkContext): DriverServices = current.filter(_.spark eq spark).getOrElse {
-    throw new IllegalStateException(
-      if (spark.isStopped) "The SparkContext has been stopped"
-      else
-        "Firesteel's ledger is not running. Set spark.serializer=dev.firesteel.FiresteelSerializer before the " +
-          s"application starts, and leave ${Settings.Ledger.key} on."
-    )
+  /** None if the ledger is turned off, or cannot start. */
+  def start(
+      spark: SparkContext,
+      fallbacks: Option[FallbackCounts],
+      sources: FileSources,
+      off: Option[Lack],
+      noPool: Option[Lack]
+  ): Option[DriverServices] = {
+    var running: Option[DriverServices] = None
+    if (Settings.Ledger(spark.getConf)) BestEffort("start its ledger") {
+      val started = new DriverServices(spark, new DriverAccess(spark), fallbacks, sources, off, noPool)
+      started.start()
+      running = Some(started)
+    }
+    running
+  }
+
+  def of(spark: SparkContext): DriverServices = {
+    def running = current.filter(_.spark eq spark)
+    running.orElse { Absence.notice(spark); running }.getOrElse {
+      throw new IllegalStateException(
+        if (spark.isStopped) "The SparkContext has been stopped"
+        else
+          Absence
+            .causeIn(spark)
+            .fold(s"Firesteel's ledger is not running. Leave ${Settings.Ledger.key} on.")(ReportStatus.whileOff)
+      )
+    }
   }
 }

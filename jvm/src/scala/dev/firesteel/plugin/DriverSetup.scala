@@ -10,8 +10,8 @@ private[firesteel] object DriverSetup {
   private val CacheSerializerKey = "spark.sql.cache.serializer"
 
   // By name, since the public classes are built on this package.
-  private val Plugin = "dev.firesteel.FiresteelPlugin"
-  private val Serializer = "dev.firesteel.FiresteelSerializer"
+  val Plugin: String = "dev.firesteel.FiresteelPlugin"
+  val Serializer: String = "dev.firesteel.FiresteelSerializer"
   // By name, since an application may have no Spark SQL to load them with.
   private val CacheSerializer = "dev.firesteel.sql.plan.FiresteelCacheSerializer"
   private val Extensions = "dev.firesteel.plugin.SqlExtensions"

@@ -1,5 +1,6 @@
 package dev.firesteel.plugin
 
+import dev.firesteel.monitor.report.ReportStatus
 import dev.firesteel.sql.files.NamedFiles
 import dev.firesteel.store.files.FolderPlace
 import dev.firesteel.util.{Log, Redaction}
@@ -44,11 +45,9 @@ private[firesteel] object FileCalls {
   }
 
   private def cacheOf(spark: SparkSession) = Installation.files.orElse {
-    if (StockMode.cause(spark.sparkContext.getConf).nonEmpty) None
-    else
-      throw new IllegalStateException(
-        "Firesteel is not running. Set spark.serializer=dev.firesteel.FiresteelSerializer before the application starts."
-      )
+    val context = spark.sparkContext
+    for (lack <- Absence.causeIn(context)) throw new IllegalStateException(ReportStatus.whileOff(lack))
+    None
   }
 
   private def placeIn(spark: SparkSession) = FolderPlace.in(spark.sessionState.conf.getConfString(_, null))

@@ -4,16 +4,14 @@ import java.util.Collections
 
 import dev.firesteel.conf.{Overhead, Settings}
 import dev.firesteel.ffi.NativeLibrary
-import dev.firesteel.monitor.ui.{FinalReport, ReportFormats, ReportGauges, ReportPage}
-import dev.firesteel.serializer.core.FallbackCounts
+import dev.firesteel.monitor.ui.{FinalReport, ReportGauges}
 import dev.firesteel.serializer.rows.ShuffleClassIds
 import dev.firesteel.store.files.{FileCacheDriver, FileSources}
 import dev.firesteel.store.gate.OrphanSweeper
-import dev.firesteel.util.{BestEffort, Log, Redaction}
+import dev.firesteel.util.{BestEffort, Log, Redaction, Release}
 import org.apache.spark.api.plugin.{DriverPlugin, PluginContext}
 import org.apache.spark.serializer.Serializer
 import org.apache.spark.storage.memory.firesteel.{CoreInternals, DriverAccess, ResultAccumulator}
-import org.apache.spark.ui.firesteel.FiresteelTab
 import org.apache.spark.{SparkConf, SparkContext, SparkEnv}
 
 /** Starts Firesteel on the driver, answers its executors, and stops it. */
@@ -34,7 +32,7 @@ private[firesteel] final class FiresteelDriverPlugin(newSerializer: SparkConf =>
       case Right(pool) => install(spark, conf, pool)
       case Left(cause) =>
         Log.warn(s"Firesteel is off, and Spark's own caches and serializer are in use. $cause")
-        StockMode.services = startLedger(spark, None, new FileSources)
+        StockMode.services = DriverServices.start(spark, None, new FileSources, Some(StockMode.lackOf(cause)), None)
     }
     accumulator.fold(Collections.emptyMap[String, String]) { open =>
       Collections.singletonMap(FiresteelExecutorPlugin.AccumulatorKey, open.id.toString)
@@ -52,19 +50,10 @@ private[firesteel] final class FiresteelDriverPlugin(newSerializer: SparkConf =>
     val files = new FileCacheDriver(spark)
     installed.files = Some(files)
     spark.addSparkListener(files.hosts)
-    installed.services = startLedger(spark, Some(installed.serializerContext.fallbacks), files.sources)
+    installed.services =
+      DriverServices.start(spark, Some(installed.serializerContext.fallbacks), files.sources, None, pool.lackIn(conf))
     accumulator = installed.services.map(started => new ResultAccumulator(started.receive))
     announce(conf, pool)
-  }
-
-  private def startLedger(spark: SparkContext, fallbacks: Option[FallbackCounts], sources: FileSources) = {
-    var running: Option[DriverServices] = None
-    if (Settings.Ledger(spark.getConf)) BestEffort("start its ledger") {
-      val started = new DriverServices(spark, new DriverAccess(spark), fallbacks, sources)
-      started.start()
-      running = Some(started)
-    }
-    running
   }
 
   override def registerMetrics(id: String, context: PluginContext): Unit = {
@@ -76,14 +65,7 @@ private[firesteel] final class FiresteelDriverPlugin(newSerializer: SparkConf =>
     files.foreach(_.start())
     for (started <- services) {
       BestEffort("publish metrics")(new ReportGauges(started.ledger, started.reports, context.metricRegistry).publish())
-      BestEffort("add its tab") {
-        for (ui <- FiresteelTab.uiOf(started.spark))
-          FiresteelTab.attach(
-            ui,
-            () => ReportPage.body(started.report()),
-            () => new ReportFormats(started.report()).json
-          )
-      }
+      started.showTab()
     }
   }
 
@@ -128,8 +110,8 @@ private[firesteel] final class FiresteelDriverPlugin(newSerializer: SparkConf =>
 
   /** As warnings, since the shells and PySpark show nothing less, and their users too must see that it took effect. */
   private def announce(conf: SparkConf, pool: PoolPlan): Unit = {
-    val version = getClass.getPackage.getImplementationVersion
-    Log.warn(s"Firesteel $version is active, with $pool. Library: ${NativeLibrary.load(conf)}")
+    val fix = pool.lackIn(conf).filter(_ => pool.bytes == 0).fold("")(_.fix + " ")
+    Log.warn(s"Firesteel ${Release.Version} is active, with $pool. ${fix}Library: ${NativeLibrary.load(conf)}")
     for (other <- DriverSetup.otherCacheSerializer(conf) if Settings.DataFrames(conf)) {
       Log.warn(s"Cached DataFrames do not use Firesteel's format, since spark.sql.cache.serializer is $other")
     }

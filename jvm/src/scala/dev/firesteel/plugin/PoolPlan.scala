@@ -2,6 +2,7 @@ package dev.firesteel.plugin
 
 import dev.firesteel.conf.Overhead.{heap, inContainers, isLocal, master}
 import dev.firesteel.conf.{Overhead, Settings}
+import dev.firesteel.util.Lack
 import org.apache.spark.SparkConf
 
 /** The size of each executor's native pool, and the reason for it. See docs/memory.md. */
@@ -10,12 +11,32 @@ private[firesteel] final case class PoolPlan(bytes: Long, origin: String, lacksR
     if (bytes > 0) s"a native pool of ${PoolPlan.sizeOf(bytes)} for each executor ($origin)"
     else if (lacksRoom) s"no native pool ($origin), so blocks stay on the heap. Lower the heap to make room for one"
     else s"no native pool ($origin), so blocks stay on the heap. Set ${Settings.Memory.key} to move them off it"
+
+  /** For an application whose executors turn out to have no pool. None if the user has asked for that. */
+  def lackIn(conf: SparkConf): Option[Lack] = {
+    val heapKey = if (isLocal(conf)) "spark.driver.memory" else "spark.executor.memory"
+    val smaller = s"Lower the heap, which caches then no longer need: --conf $heapKey=${heap(conf) / 2 >> 20}m."
+    if (lacksRoom) Some(Lack(origin, smaller))
+    else if (bytes > 0) Some(Lack("each executor's heap nearly fills its machine or container", smaller))
+    else if (origin != PoolPlan.Unsized) None
+    else {
+      val wanted = PoolPlan.likeHeap(conf).bytes
+      Some(
+        Lack(
+          origin,
+          s"Add --conf ${Settings.Memory.key}=${wanted >> 20}m --conf ${Overhead.Key}=${PoolPlan.overheadFor(wanted, conf)}m."
+        )
+      )
+    }
+  }
 }
 
 private[firesteel] object PoolPlan {
   val SizeKey = "spark.memory.offHeap.size"
   val EnabledKey = "spark.memory.offHeap.enabled"
   val MiB: Long = 1L << 20
+
+  private val Unsized = "containers were not sized for one"
 
   // What Spark keeps back from the heap.
   private val ReservedHeap = 300 * MiB
@@ -34,7 +55,7 @@ private[firesteel] object PoolPlan {
         case Some(bytes) => withinOverhead(conf, PoolPlan(bytes, Settings.Memory.key))
         // Containers grow by this size only while it is enabled.
         case None if sparkSize > 0 => withinOverhead(conf, PoolPlan(sparkSize, SizeKey))
-        case None if inContainers(conf) => PoolPlan(0, "containers were not sized for one")
+        case None if inContainers(conf) => PoolPlan(0, Unsized)
         case None if isLocal(conf) => withinHost(conf, host.memoryBytes)
         case None => likeHeap(conf)
       }
@@ -77,10 +98,14 @@ private[firesteel] object PoolPlan {
 
   private def sizeOf(bytes: Long): String = if (bytes < MiB) s"${(bytes + 1023) >> 10} KiB" else s"${bytes / MiB} MiB"
 
+  /** In MiB. */
+  private def overheadFor(pool: Long, conf: SparkConf): Long =
+    (pool + math.max(Overhead.usual(conf), Overhead.Least) + MiB - 1) / MiB
+
   private def withinOverhead(conf: SparkConf, pool: PoolPlan): PoolPlan = {
     lazy val overhead = Overhead.of(conf)
     if (inContainers(conf) && pool.bytes > 0 && overhead < pool.bytes + Overhead.Least) {
-      val enough = (pool.bytes + math.max(Overhead.usual(conf), Overhead.Least) + MiB - 1) / MiB
+      val enough = overheadFor(pool.bytes, conf)
       throw new IllegalArgumentException(
         s"${pool.origin} asks for ${sizeOf(pool.bytes)}, but containers have only ${overhead / MiB} MiB " +
           s"beyond the heap, and would be killed. Add --conf ${Overhead.Key}=${enough}m."

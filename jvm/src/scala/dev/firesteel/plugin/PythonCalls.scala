@@ -2,8 +2,12 @@ package dev.firesteel.plugin
 
 import java.io.OutputStream
 
+import dev.firesteel.monitor.findings.Dialect
+import dev.firesteel.monitor.report.Json
 import dev.firesteel.monitor.ui.ReportFormats
+import dev.firesteel.sql.Owners
 import dev.firesteel.sql.plan.{ArrowBatches, ArrowCollect, KeptSchemas}
+import dev.firesteel.util.Viewer
 import org.apache.spark.SparkContext
 import org.apache.spark.annotation.Private
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan
@@ -12,9 +16,20 @@ import org.apache.spark.sql.{Dataset, SparkSession}
 /** What the Python package calls beside the public API. */
 @Private object PythonCalls {
 
-  /** Every form of one report, as JSON. */
-  def report(spark: SparkContext, checkSources: Boolean): String =
-    new ReportFormats(DriverServices.of(spark).report(checkSources)).all
+  /** Every form of one report, as JSON. With no session, it is that of the whole application. */
+  def report(spark: SparkContext, session: SparkSession, checkSources: Boolean): String = {
+    val viewer = Option(session).fold(Viewer.Application)(Owners.viewerOf)
+    new ReportFormats(DriverServices.of(spark).report(checkSources).shownTo(viewer, Dialect.Python)).all
+  }
+
+  /** As JSON. */
+  def advise(data: Dataset[_], uses: Int, replicas: Int): String =
+    Json.mapper.writeValueAsString(
+      DriverServices.of(data.sparkSession.sparkContext).advisor.advise(data, uses, replicas).fields
+    )
+
+  /** PySpark 3 starts a session without asking the class path for extensions. */
+  def noticeIfOff(spark: SparkContext): Unit = Absence.notice(spark)
 
   /** The input for the data's `mapInArrow`, or null if Spark should convert its rows. */
   def arrowBatches(data: Dataset[_]): LogicalPlan = ArrowBatches.of(data).orNull

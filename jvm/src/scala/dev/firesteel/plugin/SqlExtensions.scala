@@ -2,7 +2,6 @@ package dev.firesteel.plugin
 
 import dev.firesteel.conf.Settings
 import dev.firesteel.monitor.ledger.DataFrameTracker
-import dev.firesteel.monitor.ui.ReportFunction
 import dev.firesteel.sql.auto.AutomaticCaching
 import dev.firesteel.sql.plan._
 import dev.firesteel.util.BestEffort
@@ -23,7 +22,7 @@ import org.apache.spark.sql.internal.SQLConf
     extensions.injectColumnar { _ =>
       new ColumnarRule {
         override def preColumnarTransitions: Rule[SparkPlan] =
-          new InTurn(new ShowToLedger[SparkPlan](_.executing(_)), ReportFunction.MakeBeforeExecution)
+          new InTurn(new ShowToLedger[SparkPlan](_.executing(_)), DriverCalls.MakeTexts)
         override def postColumnarTransitions: Rule[SparkPlan] = new InTurn(
           new FileCacheScans(() => Installation.files),
           new NativeScans((scan, obstacle) => SqlExtensions.tellLedger(_.declined(scan, obstacle))),
@@ -39,8 +38,7 @@ import org.apache.spark.sql.internal.SQLConf
     extensions.injectPlannerStrategy(_ => ArrowBatches)
     // This is the one point where both a query and `cache()` pass on the user's thread.
     extensions.injectPlanNormalizationRule(session => new ShowToLedger[LogicalPlan](_.planning(session, _)))
-    val function = new ReportFunction((spark, checkSources) => DriverServices.of(spark).report(checkSources))
-    BestEffort("add firesteel_report() to SQL")(extensions.injectFunction(function.description))
+    BestEffort("add its functions to SQL")(SqlFunctions.addAll(extensions))
   }
 }
 

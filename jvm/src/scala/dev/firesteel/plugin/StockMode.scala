@@ -2,6 +2,7 @@ package dev.firesteel.plugin
 
 import dev.firesteel.conf.{Overhead, StockRules}
 import dev.firesteel.ffi.NativeLibrary
+import dev.firesteel.util.Lack
 import org.apache.spark.SparkConf
 import org.apache.spark.serializer.{JavaSerializer, KryoSerializer, Serializer}
 
@@ -15,6 +16,8 @@ private[firesteel] object StockMode {
   @volatile var services: Option[DriverServices] = None
 
   def cause(conf: SparkConf): Option[String] = if (Overhead.isLocal(conf)) NativeLibrary.failure(conf) else None
+
+  def lackOf(cause: String): Lack = Lack("no native library loads", cause)
 
   /** Spark's default, unless the settings are for Kryo. */
   def serializer(conf: SparkConf): Serializer =

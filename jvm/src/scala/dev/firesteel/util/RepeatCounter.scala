@@ -1,11 +1,16 @@
 package dev.firesteel.util
 
-/** A result that takes work to compute, and the next such result that was made from it. */
+/** A result that takes work to compute, and the next such result that was made from it.
+  *
+  * @param sources the first path of each table that it reads
+  */
 private[firesteel] final case class LineageStep(
     key: String,
     consumer: Option[String],
     name: String,
-    site: Option[String]
+    site: Option[String],
+    owner: Option[String] = None,
+    sources: Set[String] = Set.empty
 )
 
 /** `seconds` is an upper bound: the cheapest of the runs that included it, for each run but one. */

@@ -63,7 +63,15 @@ class AdviceSuite extends SparkSuite with Reports with BeforeAndAfterAll {
     assert(findings.map(_.kind) == Seq("leak") && findings.head.evidence("caches") == 5)
     val report = Firesteel.report(spark)
     assert(report.caches.stream.mapToLong(_.get("hits").asInstanceOf[Long]).max.getAsLong == 8)
-    assert(report.findings.get(0).get("evidence").asInstanceOf[java.util.Map[String, Long]].get("caches") == 5)
+    assert(
+      report.findings.stream
+        .filter(_.get("kind") == "leak")
+        .findAny
+        .get
+        .get("evidence")
+        .asInstanceOf[java.util.Map[String, Long]]
+        .get("caches") == 5
+    )
     assert(findings.head.callSite.get.startsWith("AdviceSuite.scala:"))
   }
 

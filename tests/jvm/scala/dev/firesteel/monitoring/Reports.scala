@@ -11,7 +11,12 @@ import org.apache.spark.rdd.RDD
 trait Reports {
   def sc: SparkContext
 
-  def snapshot: ReportData = DriverServices.of(sc).report(checkSources = true)
+  /** Tests share a context, so it leaves out the findings of caches that are gone. */
+  def snapshot: ReportData = {
+    val report = DriverServices.of(sc).report(checkSources = true)
+    report.copy(findings = report.findings.filterNot(_.wasReleased()))
+  }
+
   def only: CacheRow = snapshot.caches match { case Seq(one) => one; case other => throw new AssertionError(other) }
   def named(name: String): CacheRow = snapshot.caches.find(_.name == name).get
   def names: Seq[String] = snapshot.caches.map(_.name).sorted

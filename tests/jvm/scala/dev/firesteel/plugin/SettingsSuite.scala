@@ -19,6 +19,15 @@ class SettingsSuite extends AnyFunSuite {
   private def plan(master: String, settings: (String, String)*) = PoolPlan(conf(master, settings: _*), host(1 << 20))
   private def poolMiB(master: String, settings: (String, String)*) = plan(master, settings: _*).bytes >> 20
 
+  test("containers with no pool are told settings that give them one") {
+    val unsized = conf("k8s://cluster", "executor.memory" -> "4g")
+    val fix = plan("k8s://cluster", "executor.memory" -> "4g").lackIn(unsized).get.fix
+    val settings =
+      "--conf spark\\.([\\w.]+)=(\\w+)".r.findAllMatchIn(fix).map(found => found.group(1) -> found.group(2)).toList
+    assert(plan("k8s://cluster", settings :+ ("executor.memory" -> "4g"): _*).bytes > (2L << 30))
+    assert(plan("k8s://cluster", "firesteel.memory" -> "0").lackIn(unsized).isEmpty)
+  }
+
   test("sizes are spelled as in Spark") {
     for (size <- Seq("2g", "2G", "2gb", " 2048m ", "2048", "2097152k"))
       assert(poolMiB("local", "firesteel.memory" -> size) == 2048)

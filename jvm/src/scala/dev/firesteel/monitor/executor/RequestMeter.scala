@@ -3,7 +3,7 @@ package dev.firesteel.monitor.executor
 import java.lang.management.ManagementFactory
 
 import dev.firesteel.ffi.CodecWork
-import dev.firesteel.store.{RequestObserver, RunIterator}
+import dev.firesteel.store.{EncodedBatch, RequestObserver, RunIterator}
 import org.apache.spark.storage.RDDBlockId
 
 /** Measures one request for a cached partition. */
@@ -33,7 +33,7 @@ private final class RequestMeter(id: RDDBlockId, isDataFrame: Boolean) extends R
       val (took, encoded) = (System.nanoTime - start, work.encodeNanos - encodedBefore)
       charge(took, encoded)
       if (isMiss) outer.collect { case meter: RequestMeter => meter.charge(-took, -encoded) }
-      rawBytes = work.blockRawBytes
+      if (work.blockRawBytes > 0) rawBytes = work.blockRawBytes
       work.blockRawBytes = 0
     }
   }
@@ -42,7 +42,7 @@ private final class RequestMeter(id: RDDBlockId, isDataFrame: Boolean) extends R
     isMiss = true
     writer = None
     pauseMillis = RequestMeter.collectionMillis
-    val records = compute()
+    val records = if (isDataFrame && areObjects) weighed(compute()) else compute()
     // The serializer times itself.
     if (writer.isEmpty && areObjects) computed(records) else records
   }
@@ -73,6 +73,15 @@ private final class RequestMeter(id: RDDBlockId, isDataFrame: Boolean) extends R
       writeNanos,
       rawBytes
     )
+  }
+
+  /** With no pool, a DataFrame's batches stay on the heap, and no writer adds up their sizes. */
+  private def weighed(batches: Iterator[Any]): Iterator[Any] = {
+    rawBytes = 0
+    batches.map { batch =>
+      Some(batch).collect { case own: EncodedBatch => rawBytes += own.sizeInBytes }
+      batch
+    }
   }
 
   private def charge(took: Long, encoded: Long): Unit = {

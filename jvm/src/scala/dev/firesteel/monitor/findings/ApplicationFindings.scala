@@ -3,7 +3,7 @@ package dev.firesteel.monitor.findings
 import dev.firesteel.conf.Settings
 import dev.firesteel.monitor.ledger.{CacheRow, ExecutorRow, FallbackTotals}
 import dev.firesteel.sql.auto.{PlanRecord, RepeatedPlan}
-import dev.firesteel.util.{HumanFormat, Repeat, RepeatCounter}
+import dev.firesteel.util.{HumanFormat, Lack, Repeat, RepeatCounter}
 import org.apache.spark.SparkConf
 
 /** Findings that belong to no one cache. */
@@ -11,35 +11,55 @@ private[monitor] final class ApplicationFindings(conf: SparkConf) {
   import ApplicationFindings._
   import HumanFormat._
 
-  def shouldCache(rdds: RepeatCounter, plans: PlanRecord): Seq[Finding] =
-    rdds.found(Thresholds.Repeats, Settings.MinTime(conf).toMillis / 1e3).map(shouldCache(_, "", "")) ++
-      plans.repeated(Thresholds.Repeats).map {
-        case RepeatedPlan(repeat, true, Some(why)) =>
-          shouldCache(repeat, s" It was not kept automatically, since $why.", "")
-        case RepeatedPlan(repeat, false, None) => shouldCache(repeat, "", s", or set ${Settings.Automatic.key}=true")
-        case other => shouldCache(other.repeat, "", "")
-      }
+  /** The time of a repeated query is charged once: to its result if that is worth a cache, and else to its files. */
+  def repeated(rdds: RepeatCounter, plans: PlanRecord, scans: RepeatCounter): Seq[Finding] = {
+    val least = Settings.MinTime(conf).toMillis / 1e3
+    val (results, files) = (plans.repeated(Thresholds.Repeats), scans.found(Thresholds.Repeats, least))
+    def readsAlike(result: RepeatedPlan, scan: Repeat) = scan.step.sources.subsetOf(result.repeat.step.sources)
+    val uncovered = files.filterNot { scan =>
+      results.exists(result =>
+        !result.isTotal && readsAlike(result, scan) && scan.runs - result.repeat.runs + 1 < Thresholds.Repeats
+      )
+    }
+    val ofPlans = results.filterNot(result => result.isTotal && uncovered.exists(readsAlike(result, _))).map { result =>
+      val others = Seq(
+        Some(s"${Settings.Automatic.key}=true").filter(_ => !result.isAutomatic && result.obstacle.isEmpty),
+        Some(s"${Settings.FilesDirectory.key} to a folder on local SSD")
+          .filter(_ => files.exists(readsAlike(result, _)))
+      )
+      val notKept =
+        result.obstacle.filter(_ => result.isAutomatic).fold("")(" It was not kept automatically, since " + _ + ".")
+      shouldCache(result.repeat, notKept, others.flatten.map(", or set " + _).mkString)
+    }
+    rdds.found(Thresholds.Repeats, least).map(shouldCache(_, "", "")) ++ ofPlans ++ uncovered.map(shouldKeepFiles)
+  }
 
-  private def shouldCache(repeat: Repeat, notKept: String, otherFix: String) = Finding(
+  private def shouldCache(repeat: Repeat, notKept: String, otherFixes: String) = Finding(
     FindingKind.ShouldCache,
     repeat.step.name,
     repeat.step.site,
     s"It was computed ${repeat.runs} times, which wasted up to ${seconds(repeat.seconds)} of task time.$notKept",
-    s"Cache it before its first use$otherFix.",
-    Map("runs" -> repeat.runs, "wasted_seconds" -> repeat.seconds)
+    s"Cache it before its first use$otherFixes.",
+    Map("runs" -> repeat.runs, "wasted_seconds" -> repeat.seconds),
+    repeat.step.owner
   )
 
-  def shouldKeepFiles(scans: RepeatCounter): Seq[Finding] =
-    scans.found(Thresholds.Repeats, Settings.MinTime(conf).toMillis / 1e3).map { repeat =>
-      Finding(
-        FindingKind.ShouldKeepFiles,
-        repeat.step.name,
-        repeat.step.site,
-        s"The same files were scanned by ${repeat.runs} queries, which wasted up to ${seconds(repeat.seconds)} of task time.",
-        s"Set ${Settings.FilesDirectory.key} to a folder on local SSD.",
-        Map("runs" -> repeat.runs, "wasted_seconds" -> repeat.seconds)
-      )
-    }
+  private def shouldKeepFiles(repeat: Repeat) = Finding(
+    FindingKind.ShouldKeepFiles,
+    repeat.step.name,
+    repeat.step.site,
+    s"The same files were scanned by ${repeat.runs} queries, which wasted up to ${seconds(repeat.seconds)} of task time.",
+    s"Set ${Settings.FilesDirectory.key} to a folder on local SSD.",
+    Map("runs" -> repeat.runs, "wasted_seconds" -> repeat.seconds),
+    repeat.step.owner
+  )
+
+  def noPool(lack: Lack, caches: Seq[CacheRow]): Finding = {
+    val held = caches.map(_.memoryBytes).sum
+    val message =
+      s"There is no native pool, since ${lack.cause}. So caches stay on the heap, where they take ${bytes(held)}."
+    Finding(FindingKind.NoPool, Settings.Memory.key, None, message, lack.fix, Map("bytes" -> held))
+  }
 
   def pressure(executors: Seq[ExecutorRow], caches: Seq[CacheRow]): Seq[Finding] = {
     def use(executor: ExecutorRow) =
@@ -52,9 +72,10 @@ private[monitor] final class ApplicationFindings(conf: SparkConf) {
         FindingKind.Pressure,
         largest.name,
         largest.callSite,
-        s"The pool is up to ${percent(most)} full on ${plural(full.size.toLong, "executor")}. This is the largest cache, with ${bytes(largest.memoryBytes)}.",
+        s"The ${if (full.head.poolBytes > 0) "pool" else "heap's cache"} is up to ${percent(most)} full on ${plural(full.size.toLong, "executor")}. This is the largest cache, with ${bytes(largest.memoryBytes)}.",
         "Release what is no longer read, or raise spark.firesteel.memory.",
-        Map("executors" -> full.map(_.id), "pool_use" -> most)
+        Map("executors" -> full.map(_.id), "pool_use" -> most),
+        largest.owner
       )
     }
   }

@@ -11,29 +11,25 @@ private[monitor] final class CacheFindings(conf: SparkConf, executors: Seq[Execu
 
   private val minSeconds = Settings.MinTime(conf).toMillis / 1e3
 
-  def of(caches: Seq[(CacheEntry, CacheRow)]): Seq[Finding] = {
-    val open = caches.filterNot { case (cache, _) => cache.data.isLocalCheckpoint || cache.data.isAutomatic }
-    val leaks =
-      open
-        .filter(_._1.openScopes == 0)
-        .groupBy(pair => lineOf(pair._1))
-        .values
-        .toList
-        .filter(isLeak)
-        .sortBy(_.head._2.id)
+  def of(caches: Seq[(CacheEntry, CacheRow)]): Seq[(Line, Finding)] = {
+    val leaks = leaksIn(caches)
     // A leak's one fix mends whatever else is wrong with its caches.
-    val leaked = leaks.flatten.map(_._1).toSet
-    leaks.map(leak) ++ open.filterNot(pair => leaked(pair._1)).flatMap { case (cache, row) =>
-      new Checks(cache, row).all
+    val leaked = leaks.map(_._1).toSet
+    leaks ++ caches.filter(pair => isOpen(pair._1) && !leaked(Line.of(pair._1))).flatMap { case (cache, row) =>
+      new Checks(cache, row).all.map(Line.of(cache) -> _)
     }
   }
 
-  /** The same for caches that take each other's place. A shell's lines and a notebook's cells are numbered anew for each run. */
-  private def lineOf(cache: CacheEntry) = {
-    val (origin, data) = (cache.origin, cache.data)
-    val line = origin.site.filterNot(_.matches("(<(console|stdin|string)>|cell ).*"))
-    (line, origin.variable, line.orElse(origin.variable).getOrElse(data.shape), data.ancestry)
+  def leaksIn(caches: Seq[(CacheEntry, CacheRow)]): Seq[(Line, Finding)] = {
+    val lines = caches.filter(pair => isOpen(pair._1) && pair._1.openScopes == 0).groupBy(pair => Line.of(pair._1))
+    lines.toList.filter(line => isLeak(line._2)).sortBy(_._2.head._2.id).map { case (line, own) => line -> leak(own) }
   }
+
+  /** What was wrong with a cache that is gone, if it was worth the user's while. */
+  def ofReleased(cache: CacheEntry, row: CacheRow): Seq[Finding] =
+    if (isOpen(cache) && cache.origin.library.isEmpty) new Checks(cache, row).lasting else Nil
+
+  private def isOpen(cache: CacheEntry) = !cache.data.isLocalCheckpoint && !cache.data.isAutomatic
 
   private def leftBehind(caches: Seq[(CacheEntry, CacheRow)]) = {
     val newest = caches.map(_._1.origin.nanoTime).max
@@ -56,7 +52,8 @@ private[monitor] final class CacheFindings(conf: SparkConf, executors: Seq[Execu
       s"$maker ${caches.size} caches. ${left.size} of them, with ${bytes(held)}, have not been read since the newest was made.",
       if (origin.library.nonEmpty) "Call it inside releasing(), which releases what it leaves behind."
       else "Unpersist each once its successor is filled, as keep_last() does.",
-      Map("caches" -> caches.size, "left_behind" -> left.size, "bytes" -> held)
+      Map("caches" -> caches.size, "left_behind" -> left.size, "bytes" -> held),
+      newest.owner
     )
   }
 
@@ -69,15 +66,21 @@ private[monitor] final class CacheFindings(conf: SparkConf, executors: Seq[Execu
     /** The user cannot change how a library caches, but can give it more room. */
     def all: Seq[Finding] =
       if (cache.origin.library.isEmpty)
-        (storedTwice.orElse(use) ++ wrongLevel ++ unreadColumns ++ notNative ++ stale).toList
+        (storedTwice.orElse(use) ++ wrongLevel ++ unreadColumns ++ notNative ++ growing ++ stale).toList
       else
         use
           .filter(_.kind == FindingKind.Thrashing)
           .map(_.copy(fix = "Cache less beside it, or raise spark.firesteel.memory."))
           .toList
 
+    def lasting: Seq[Finding] = {
+      val isLarge = row.bytes >= Thresholds.CacheBytes || row.buildSeconds >= math.max(minSeconds, 1)
+      val ofUse = use.filter(found => found.kind != FindingKind.PartlyFilled && (isLarge || row.hits > 0))
+      (ofUse ++ unreadColumns ++ notNative ++ growing).toList
+    }
+
     private def found(kind: String, message: String, fix: String, evidence: (String, Any)*) =
-      Some(Finding(kind, row.name, row.callSite, message, fix, evidence.toMap))
+      Some(Finding(kind, row.name, row.callSite, message, fix, evidence.toMap, row.owner))
 
     private def use: Option[Finding] =
       if (isThrashing) {
@@ -117,7 +120,7 @@ private[monitor] final class CacheFindings(conf: SparkConf, executors: Seq[Execu
           "bytes" -> row.bytes,
           "idle_seconds" -> row.idleSeconds
         )
-      } else if (row.savedSeconds < 0 && -row.savedSeconds >= minSeconds) {
+      } else if (row.savedSeconds < 0 && -row.savedSeconds >= minSeconds && cache.round <= 1) {
         found(
           FindingKind.NegativeReturn,
           s"Writing and reading it have taken ${seconds(-row.savedSeconds)} more than its ${plural(row.hits, "hit")} saved.",
@@ -185,15 +188,36 @@ private[monitor] final class CacheFindings(conf: SparkConf, executors: Seq[Execu
     }
 
     private def notNative: Option[Finding] = {
-      val frequent = cache.obstacles.filter(_._2 >= Thresholds.Repeats)
+      val frequent = cache.obstacles.filter { case (what, times) =>
+        times >= Thresholds.Repeats && wayRound(what).nonEmpty
+      }
+      val names = frequent.keys.toList.sorted
       if (frequent.isEmpty || row.bytes < Thresholds.CacheBytes) None
       else
         found(
           FindingKind.NotNative,
-          s"Spark filtered or aggregated it row by row ${frequent.values.sum} times, because of: ${some(frequent.keys.toList.sorted)}.",
-          "Where that is an expression, compute it as a column before caching.",
+          s"Spark filtered or aggregated it row by row ${frequent.values.sum} times, because of: ${some(names)}.",
+          names.flatMap(wayRound).distinct.mkString(" "),
           "obstacles" -> frequent
         )
+    }
+
+    /** None where the query could not be written otherwise. */
+    private def wayRound(obstacle: String) = Some(obstacle).collect {
+      case _ if obstacle.matches("(percentile_approx|approx_percentile) .*") =>
+        "Where a column has few distinct values, percentile() and median() run inside the cache."
+      case _ if obstacle.matches("a (key with a collation|value of type .*)") =>
+        "Cast that column to a plain type before caching."
+    }
+
+    private def growing: Option[Finding] = cache.growth.filter(_ => cache.round >= Thresholds.Rounds).flatMap { lack =>
+      found(
+        FindingKind.GrowingPlan,
+        s"After ${cache.round} rounds, each takes longer than the last, since ${lack.cause}.",
+        lack.fix,
+        "rounds" -> cache.round,
+        "wasted_seconds" -> row.buildSeconds
+      )
     }
 
     private def stale: Option[Finding] =

@@ -9,15 +9,20 @@ private[firesteel] final case class Finding(
     callSite: Option[String],
     message: String,
     fix: String,
-    evidence: Map[String, Any]
-)
+    evidence: Map[String, Any],
+    owner: Option[String] = None
+) {
+
+  /** Whether its cache has been released since. */
+  private[firesteel] def wasReleased(): Boolean = evidence.contains("released")
+}
 
 private[firesteel] object Finding {
 
   /** A second of task time counts for as much as this much memory. */
   private val BytesPerSecond = 100e6
 
-  /** Wrong answers first, and then by the time or the room at stake. */
+  /** Wrong answers and a missing pool first, and then by the time or the room at stake. */
   def largestFirst(findings: Seq[Finding], caches: Seq[CacheRow]): Seq[Finding] = {
     val byName = caches.map(row => row.name -> row).toMap
     findings.sortBy { finding =>
@@ -26,7 +31,10 @@ private[firesteel] object Finding {
       val recomputing = cache.map(row => row.buildSeconds * row.recomputes.toDouble / math.max(row.misses, 1).toDouble)
       val seconds = figure("wasted_seconds").orElse(figure("saved_seconds")).orElse(recomputing)
       val bytes = figure("bytes").orElse(cache.map(_.bytes.toDouble))
-      (finding.kind != FindingKind.Stale, -seconds.getOrElse(0.0) - bytes.getOrElse(0.0) / BytesPerSecond)
+      (
+        !Set(FindingKind.Stale, FindingKind.NoPool)(finding.kind),
+        -seconds.getOrElse(0.0) - bytes.getOrElse(0.0) / BytesPerSecond
+      )
     }
   }
 }
@@ -50,7 +58,12 @@ private[firesteel] object FindingKind {
   val StoredTwice: String = list("stored_twice")
   val SlowClass: String = list("slow_class")
   val DeadSetting: String = list("dead_setting")
+  val NoPool: String = list("no_pool")
+  val GrowingPlan: String = list("growing_plan")
   val Stale: String = "stale"
+
+  /** Every session may see these. */
+  val OfSettings: Set[String] = Set(DeadSetting, NoPool)
 
   /** All that are found without a request to check sources. */
   def polled: Seq[String] = listed

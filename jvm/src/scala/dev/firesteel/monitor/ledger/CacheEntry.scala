@@ -57,6 +57,13 @@ private[firesteel] final class CacheEntry(val id: Long, val origin: CacheOrigin,
   /** A view that queries have read it as. */
   @volatile var viewName: Option[String] = None
 
+  /** By `System.nanoTime`. */
+  @volatile var releasedAt: Option[Long] = None
+
+  /** What its partitions took when they were first stored. It is still known once they are gone. */
+  @volatile var stored: CacheFootprint = CacheFootprint.Empty
+  private val sized = mutable.BitSet.empty
+
   private val computed = mutable.BitSet.empty
   @volatile private var builds = 0L
   @volatile private var computeNanos = 0L
@@ -73,6 +80,7 @@ private[firesteel] final class CacheEntry(val id: Long, val origin: CacheOrigin,
   override def isDataFrame: Boolean = data.isDataFrame
   override def isLocalCheckpoint: Boolean = data.isLocalCheckpoint
   override def releasingIds: Seq[String] = origin.releasingIds
+  override def owner: Option[String] = origin.owner
   override def release(): Unit = data.release()
 
   /** For a report in which others have its name. */
@@ -99,6 +107,9 @@ private[firesteel] final class CacheEntry(val id: Long, val origin: CacheOrigin,
     counts += total
     total
   }
+
+  def recordBlock(partition: Int, memoryBytes: Long, diskBytes: Long): Unit = if (sized.add(partition))
+    stored = CacheFootprint(sized.size, stored.memoryBytes + memoryBytes, 0, stored.diskBytes + diskBytes)
 
   def recordEviction(cause: String): Unit = {
     val key = if (evictedBy.size < CacheEntry.NamedCauses || evictedBy.contains(cause)) cause else "other caches"

@@ -8,17 +8,21 @@ import org.apache.spark.SparkContext
   *
   * @param variable that holds it in Python
   * @param library that made it for its own use, when the user's line called that
+  * @param isOfTableFormat whether that library is a table format. Its caches are in no report, and are never released.
+  * @param owner the session that cached a DataFrame
   */
 private[firesteel] final case class CacheOrigin(
     site: Option[String],
     releasingIds: Seq[String],
     nanoTime: Long,
     variable: Option[String] = None,
-    library: Option[String] = None
+    library: Option[String] = None,
+    isOfTableFormat: Boolean = false,
+    owner: Option[String] = None
 )
 
 private[firesteel] object CacheOrigin {
-  def here(spark: SparkContext): CacheOrigin = {
+  def here(spark: SparkContext, owner: Option[String]): CacheOrigin = {
     val library = CallSites.libraryOfThisThread(spark)
     val variable = Option(spark.getLocalProperty(CallSites.VariableKey)).filter(_ => library.isEmpty)
     CacheOrigin(
@@ -26,7 +30,9 @@ private[firesteel] object CacheOrigin {
       CacheReleaser.openReleasingIds(spark),
       System.nanoTime,
       variable,
-      library
+      library,
+      library.nonEmpty && CallSites.isOfTableFormat,
+      owner
     )
   }
 }

@@ -23,7 +23,9 @@ private[firesteel] final case class CacheRow(
     evictedBy: Map[String, Long],
     idleSeconds: Double,
     buildSeconds: Double,
-    savedSeconds: Double
+    savedSeconds: Double,
+    owner: Option[String],
+    library: Option[String]
 ) {
   def bytes: Long = memoryBytes + diskBytes
 }
@@ -51,7 +53,9 @@ private[firesteel] object CacheRow {
       cache.evictedBy,
       if (cache.runningJobs > 0) 0 else (System.nanoTime - cache.lastUse) / 1e9,
       counts.buildNanos / 1e9,
-      counts.savedSeconds
+      counts.savedSeconds,
+      cache.owner,
+      cache.origin.library
     )
   }
 }

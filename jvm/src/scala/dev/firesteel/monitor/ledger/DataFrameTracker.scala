@@ -4,10 +4,11 @@ import java.lang.ref.WeakReference
 import java.util.IdentityHashMap
 
 import dev.firesteel.monitor.CallSites
+import dev.firesteel.sql.Owners
 import dev.firesteel.sql.plan.CachedDataFrame
 import dev.firesteel.util.Redaction
 import org.apache.spark.SparkContext
-import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan
+import org.apache.spark.sql.catalyst.plans.logical.{LeafNode, LogicalPlan}
 import org.apache.spark.sql.execution.adaptive.TableCacheQueryStageExec
 import org.apache.spark.sql.execution.columnar.InMemoryTableScanExec
 import org.apache.spark.sql.execution.firesteel.SqlInternals
@@ -44,13 +45,13 @@ private[firesteel] final class DataFrameTracker(
   def planning(session: SparkSession, plan: LogicalPlan): Unit = {
     watch(session)
     refresh()
-    if (SqlInternals.isCaching(Thread.currentThread)) noteCall(plan, CacheOrigin.here(spark))
+    if (SqlInternals.isCaching(Thread.currentThread)) noteCall(plan, CacheOrigin.here(spark, Some(Owners.of(session))))
   }
 
   /** Runs on the thread of the action that makes an automatic cache, and returns its line. */
-  def keeping(plan: LogicalPlan): Option[String] = {
+  def keeping(session: SparkSession, plan: LogicalPlan): Option[String] = {
     val site = CallSites.ofThisThread(spark).orElse(CallSites.in(spark.getLocalProperty("callSite.short")))
-    noteCall(plan, CacheOrigin(site, Nil, System.nanoTime))
+    noteCall(plan, CacheOrigin(site, Nil, System.nanoTime, owner = Some(Owners.of(session))))
     site
   }
 
@@ -63,6 +64,10 @@ private[firesteel] final class DataFrameTracker(
 
   /** The cache that a node of a plan scans, if it is such a node. */
   def scannedBy(node: LogicalPlan): Option[CacheEntry] = CachedDataFrame.scannedBy(node).flatMap(current.get).map(_._1)
+
+  /** The caches that a query on this data would read. */
+  def readBy(data: Dataset[_]): Seq[CacheEntry] =
+    data.queryExecution.withCachedData.collectWithSubqueries { case leaf: LeafNode => scannedBy(leaf) }.flatten.toList
 
   /** Notes the columns that a physical plan takes from caches. */
   def executing(plan: SparkPlan): Unit = plan.foreach {

@@ -19,6 +19,12 @@ private[firesteel] final class JobListener(
 
   override def onExecutorRemoved(event: SparkListenerExecutorRemoved): Unit = ledger.pools -= event.executorId
 
+  override def onBlockUpdated(event: SparkListenerBlockUpdated): Unit = {
+    val block = event.blockUpdatedInfo
+    for (id <- block.blockId.asRDDId if block.storageLevel.isValid; cache <- ledger.cacheOf(id.rddId))
+      cache.recordBlock(id.splitIndex, block.memSize, block.diskSize)
+  }
+
   override def onJobStart(event: SparkListenerJobStart): Unit = BestEffort("follow a job") {
     val persisted = event.stageInfos.flatMap(_.rddInfos).filter(_.storageLevel.isValid)
     val caches = persisted

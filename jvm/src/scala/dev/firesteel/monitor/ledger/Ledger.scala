@@ -24,7 +24,8 @@ private[firesteel] final class Ledger(pinsAll: Boolean, val isMetered: Boolean) 
   @volatile private var live = SortedMap.empty[Long, CacheEntry]
   @volatile private var history = Vector.empty[CacheRow]
   @volatile private var closed = 0L
-  @volatile private var total = CacheCounts()
+  @volatile private var departed = Vector.empty[CacheEntry]
+  @volatile private var total = LedgerTotals()
   @volatile private var changes = 0L
   @volatile private var refresh: () => Unit = (() => ())
   private val uses = new LruMap[ReaderId, Map[CacheEntry, QueryUse]](1000)
@@ -33,13 +34,14 @@ private[firesteel] final class Ledger(pinsAll: Boolean, val isMetered: Boolean) 
   /** Each executor's own figure for its pool. */
   val pools: mutable.Map[String, Long] = TrieMap.empty
 
-  override def caches: Vector[CacheEntry] = live.values.toVector
+  override def caches: Vector[CacheEntry] = live.values.filterNot(_.origin.isOfTableFormat).toVector
   override def isLive(cache: ManagedCache): Boolean = live.contains(cache.id)
   override def refreshDataFrames(): Unit = refresh()
 
   def released: Vector[CacheRow] = history
   def releasedCount: Long = closed
-  def totals: CacheCounts = total
+  def totals: CacheCounts = total.all
+  def parts: LedgerTotals = total
   def hasUnclaimed: Boolean = unclaimed.nonEmpty
 
   /** Grows with every change. */
@@ -60,11 +62,26 @@ private[firesteel] final class Ledger(pinsAll: Boolean, val isMetered: Boolean) 
   def close(cache: CacheEntry): Unit = synchronized {
     if (isLive(cache)) {
       live -= cache.id
-      closed += 1
       changes += 1
       detach(cache)
-      history = (history :+ CacheRow.of(cache, CacheFootprint.Empty)).takeRight(Ledger.HistoryLength)
+      if (!cache.origin.isOfTableFormat) {
+        closed += 1
+        cache.releasedAt = Some(System.nanoTime)
+        history = (history :+ CacheRow.of(cache, CacheFootprint.Empty)).takeRight(Ledger.HistoryLength)
+        if (cache.counts.misses > 0 && departed.size < Ledger.MostDeparted) departed :+= cache
+      }
     }
+  }
+
+  /** The released caches that no report has looked into for the last time. They hold their plans until then. */
+  def lately: Vector[CacheEntry] = departed
+
+  def forgetOldest(count: Int): Unit = if (count > 0) synchronized { departed = departed.drop(count) }
+
+  /** A query that read one of our caches has ended. */
+  def countQuery(ranInside: Boolean): Unit = synchronized {
+    changes += 1
+    total = total.copy(queries = total.queries + 1, nativeQueries = total.nativeQueries + (if (ranInside) 1 else 0))
   }
 
   def persisted(rdd: Int, data: PersistedData, origin: CacheOrigin, isOfDataFrame: Boolean): Unit = synchronized {
@@ -97,16 +114,19 @@ private[firesteel] final class Ledger(pinsAll: Boolean, val isMetered: Boolean) 
   def record(task: TaskCacheMetrics): Seq[CacheEntry] = synchronized {
     changes += 1
     for (eviction <- task.evictions) {
-      val cause = eviction.cause.fold("execution")(cacheOf(_).fold("a released cache")(_.name))
-      cacheOf(eviction.victim).foreach(_.recordEviction(cause))
-      total += CacheCounts(evictions = 1)
+      val victim = cacheOf(eviction.victim)
+      def nameOf(cause: CacheEntry) =
+        if (cause.owner.isEmpty || victim.exists(_.owner.forall(cause.owner.contains))) cause.name
+        else "another session's cache"
+      victim.foreach(_.recordEviction(eviction.cause.fold("execution")(cacheOf(_).fold("a released cache")(nameOf))))
+      total = total.plus(victim, CacheCounts(evictions = 1))
     }
     task.requests.flatMap { request =>
       val cache = cacheOf(request.rdd)
       val added = cache.fold(if (request.isMiss) CacheCounts(misses = 1) else CacheCounts(hits = 1))(
         _.record(request, task.reader)
       )
-      total += added
+      total = total.plus(cache, added)
       for (found <- cache) {
         if (task.reader.isQuery && found.isDataFrame) noteUse(task.reader, found, request, added)
         task.priority.foreach(priority => found.isPinned = priority == Settings.Pinned)
@@ -125,7 +145,7 @@ private[firesteel] final class Ledger(pinsAll: Boolean, val isMetered: Boolean) 
   def correct(cache: CacheEntry, by: CacheCounts): Unit = synchronized {
     changes += 1
     cache.counts += by
-    total += by
+    total = total.plus(Some(cache), by)
     history = history.map(row => if (row.id == cache.id) row.copy(savedSeconds = cache.counts.savedSeconds) else row)
   }
 
@@ -162,4 +182,5 @@ private[firesteel] final class Ledger(pinsAll: Boolean, val isMetered: Boolean) 
 
 private object Ledger {
   private val HistoryLength = 100
+  private val MostDeparted = 1000
 }

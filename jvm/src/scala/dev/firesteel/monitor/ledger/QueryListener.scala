@@ -5,6 +5,7 @@ import dev.firesteel.monitor.CallSites
 import dev.firesteel.monitor.repeats.FileSteps
 import dev.firesteel.monitor.savings.StageTime
 import dev.firesteel.sql.auto.PlanRecord
+import dev.firesteel.sql.plan.CacheUse
 import dev.firesteel.util.{BestEffort, LruMap, RepeatCounter}
 import org.apache.spark.scheduler._
 import org.apache.spark.sql.catalyst.analysis.EliminateSubqueryAliases
@@ -73,8 +74,10 @@ private[firesteel] final class QueryListener(
           query.stageIds.foreach(byStage.remove(_, query))
           val reader = ReaderId(isQuery = true, end.executionId)
           query.root.plans = (SqlInternals.outcomeOf(end).map(_._1.executedPlan) ++: query.root.plans).take(100)
-          if (query.root eq query)
+          if (query.root eq query) {
             BestEffort("estimate what a cache saves")(savings.settle(reader, query.plans, query.stages))
+            if (query.plans.exists(CacheUse.reads)) ledger.countQuery(query.plans.exists(CacheUse.runsInside))
+          }
           releaser.end(query.caches, Seq(reader))
           for ((execution, action) <- SqlInternals.outcomeOf(end)) {
             val plan = execution.withCachedData
@@ -85,8 +88,8 @@ private[firesteel] final class QueryListener(
               val run = PlanRecord.Run(query.seconds, (end.time - query.startMillis) / 1e3, query.site)
               plans.observe(execution, action, filled.flatMap(planOf), run)
             }
-            val scans = if (query.seconds > 0) FileSteps.of(execution, query.site) else Nil
-            fileScans.observe(scans, 1, query.seconds)
+            for ((scan, share) <- FileSteps.of(execution, query.site) if query.seconds > 0)
+              fileScans.observe(Seq(scan), 1, query.seconds * share)
             plans.markCached(filled.flatMap(_.data.stepKeys))
             if (action.toLowerCase.endsWith("checkpoint"))
               dataFrames.scannedBy(EliminateSubqueryAliases(plan)).foreach(_.isCheckpointed = true)

@@ -7,6 +7,7 @@ import dev.firesteel.util.Redaction
 /** Redacts every text of a report that comes from the user's paths, plans or code. All its forms are made from the result. */
 private[report] object RedactedReport {
   def apply(report: ReportData): ReportData = report.copy(
+    status = report.status.map(status => status.copy(headline = Redaction(status.headline))),
     findings = report.findings.map(ofFinding),
     caches = report.caches.map(ofCache),
     files = report.files.map(row => row.copy(name = Redaction(row.name), notKept = row.notKept.map(Redaction(_)))),

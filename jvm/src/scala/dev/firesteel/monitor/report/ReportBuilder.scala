@@ -1,13 +1,17 @@
 package dev.firesteel.monitor.report
 
-import dev.firesteel.monitor.findings.{ApplicationFindings, CacheFindings, Finding}
+import dev.firesteel.monitor.findings.{ApplicationFindings, CacheFindings, Finding, ReleasedFindings}
 import dev.firesteel.monitor.ledger.{BlockInventory, CacheRow, FallbackTotals, Ledger}
 import dev.firesteel.sql.auto.PlanRecord
 import dev.firesteel.store.files.FileSources
-import dev.firesteel.util.{Redaction, RepeatCounter}
+import dev.firesteel.util.{Lack, Redaction, RepeatCounter}
 import org.apache.spark.SparkConf
 
-/** Makes reports. It takes the ledger's lock only for a moment, when a cached DataFrame has come or gone. */
+/** Makes reports. It takes the ledger's lock only for a moment, when a cached DataFrame has come or gone.
+  *
+  * @param off why Firesteel is off, if it is
+  * @param noPool why the executors have no pool, should they have none that the user has not chosen
+  */
 private[firesteel] final class ReportBuilder(
     conf: SparkConf,
     ledger: Ledger,
@@ -16,11 +20,14 @@ private[firesteel] final class ReportBuilder(
     plans: PlanRecord,
     fallbacks: FallbackTotals,
     sources: FileSources,
-    inventory: () => BlockInventory
+    inventory: () => BlockInventory,
+    off: Option[Lack],
+    noPool: Option[Lack]
 ) {
   private final class Built(val report: ReportData, val version: Long, val nanos: Long, val freshUntil: Long)
 
   private val timeline = new Timeline
+  private val past = new ReleasedFindings(ledger)
   @volatile private var latest: Option[Built] = None
   @volatile private var subscriber: ReportData => Unit = (_ => ())
 
@@ -32,7 +39,7 @@ private[firesteel] final class ReportBuilder(
   /** Keeps the timeline and the gauges moving while nobody asks for a report. */
   def sampleIfChanged(): Unit = {
     ledger.refreshDataFrames()
-    if (latest.fold(0L)(_.version) != ledger.version) recent
+    if (latest.fold(0L)(_.version) != ledger.version || ledger.lately.nonEmpty) recent
   }
 
   def build(checkSources: Boolean): ReportData = {
@@ -61,19 +68,20 @@ private[firesteel] final class ReportBuilder(
     val cachedKeys = caches.flatMap(_._1.data.stepKeys)
     repeats.markCached(cachedKeys)
     plans.markCached(cachedKeys)
-    val findings =
-      new CacheFindings(conf, executors, checkSources).of(caches.filter(_ => ledger.isMetered)) ++ general.shouldCache(
-        repeats,
-        plans
-      ) ++ general.shouldKeepFiles(fileScans) ++
-        general.pressure(executors, rows) ++ general.slowClasses(fallbacks) ++ general.deadSettings
+    val rules = new CacheFindings(conf, executors, checkSources)
+    val ofCaches = rules.of(caches.filter(_ => ledger.isMetered))
+    val lack = noPool.filter(_ => executors.nonEmpty && executors.forall(_.poolBytes == 0))
+    val findings = ofCaches.map(_._2) ++ past.beside(ofCaches, caches, rules) ++
+      general.repeated(repeats, plans, fileScans) ++ general.pressure(executors, rows) ++
+      general.slowClasses(fallbacks) ++ general.deadSettings ++ lack.map(general.noPool(_, rows))
     val totals = ReportTotals.of(rows, ledger.releasedCount, counts, executors)
     val now =
       TimelineSample(System.currentTimeMillis, totals.poolUsedBytes, totals.poolBytes, counts.hits, counts.misses)
     ReportData(
+      Some(ReportStatus.of(off, lack, ledger.parts, rows, sources)),
       totals,
       Finding.largestFirst(findings, rows),
-      rows.sortBy(-_.savedSeconds),
+      rows.sortBy(row => (row.library.nonEmpty, -row.savedSeconds)),
       sources.rows,
       ledger.released.reverse,
       executors,

@@ -2,12 +2,17 @@ package dev.firesteel.monitor.report
 
 import com.fasterxml.jackson.databind.{DeserializationFeature, ObjectMapper, PropertyNamingStrategies}
 import com.fasterxml.jackson.module.scala.DefaultScalaModule
-import dev.firesteel.monitor.findings.Finding
+import dev.firesteel.monitor.findings.{Dialect, Finding, FindingKind}
 import dev.firesteel.monitor.ledger.{CacheCounts, CacheRow, ExecutorRow}
 import dev.firesteel.store.files.SourceRow
+import dev.firesteel.util.Viewer
 
-/** The report's data. In snake case, the names of all these fields are public: see docs/monitoring.md. */
+/** The report's data. In snake case, the names of all these fields are public: see docs/monitoring.md.
+  *
+  * @param status is missing only from the event log of an earlier release
+  */
 private[firesteel] final case class ReportData(
+    status: Option[ReportStatus],
     totals: ReportTotals,
     findings: Seq[Finding],
     caches: Seq[CacheRow],
@@ -15,7 +20,16 @@ private[firesteel] final case class ReportData(
     released: Seq[CacheRow],
     executors: Seq[ExecutorRow],
     timeline: Seq[TimelineSample]
-)
+) {
+
+  /** With the rows of no other session. The figures for the whole application stay. */
+  def shownTo(viewer: Viewer, dialect: Dialect): ReportData = copy(
+    findings = findings.filter(found => FindingKind.OfSettings(found.kind) || viewer.owns(found.owner)).map(dialect(_)),
+    caches = caches.filter(row => viewer.owns(row.owner)),
+    files = files.filter(_.readers.exists(reader => viewer.owns(Some(reader)))),
+    released = released.filter(row => viewer.owns(row.owner))
+  )
+}
 
 private[firesteel] object Json {
   lazy val mapper: ObjectMapper =

@@ -12,7 +12,7 @@ import org.apache.spark.SparkContext
 private[firesteel] object FinalReport {
   def write(spark: SparkContext, appId: String, report: ReportData): Unit = {
     // A warning, since the shells and PySpark show nothing less.
-    if (report.totals.caches + report.totals.released + report.findings.size > 0)
+    if (report.totals.caches + report.totals.released + report.findings.size + report.files.size > 0)
       Log.warn(ReportText.summary(report))
     for (directory <- Settings.ReportDirectory(spark.getConf).map(new Path(_))) {
       val files = directory.getFileSystem(spark.hadoopConfiguration) match {

@@ -1,7 +1,7 @@
 package dev.firesteel.monitor.ui
 
 import dev.firesteel.monitor.ledger.{CacheRow, ExecutorRow}
-import dev.firesteel.monitor.report.ReportTotals
+import dev.firesteel.monitor.report.ReportData
 import dev.firesteel.store.files.SourceRow
 import dev.firesteel.util.HumanFormat._
 
@@ -36,8 +36,29 @@ private[ui] object ReportFields {
     time("Saved")(_.savedSeconds)
   )
 
-  val ofReleased: Seq[ReportField[CacheRow]] =
-    ofCaches.filterNot(column => Set("Partitions", "Memory", "Disk", "Raw", "Idle")(column.title))
+  /** The released caches of one name and line, as one row, with how many they are. */
+  def gathered(released: Seq[CacheRow]): Seq[(CacheRow, Int)] =
+    released.groupBy(row => (row.name, row.callSite, row.owner)).values.toList.sortBy(-_.head.id).map { alike =>
+      val sum = alike.reduce { (one, other) =>
+        one.copy(
+          hits = one.hits + other.hits,
+          misses = one.misses + other.misses,
+          recomputes = one.recomputes + other.recomputes,
+          evictions = one.evictions + other.evictions,
+          buildSeconds = one.buildSeconds + other.buildSeconds,
+          savedSeconds = one.savedSeconds + other.savedSeconds
+        )
+      }
+      sum.copy(hitRate = sum.hits.toDouble / math.max(sum.hits + sum.misses, 1L)) -> alike.size
+    }
+
+  val ofReleased: Seq[ReportField[(CacheRow, Int)]] = {
+    val lasting =
+      ofCaches.filterNot(column => Set("Partitions", "Memory", "Disk", "Raw", "Idle")(column.title)).map { column =>
+        ReportField[(CacheRow, Int)](column.title, row => column.text(row._1), column.order.map(_.compose(_._1)))
+      }
+    lasting.patch(1, Seq(count[(CacheRow, Int)]("Caches")(_._2.toLong)), 0)
+  }
 
   val ofFiles: Seq[ReportField[SourceRow]] = Seq(
     ReportField("Files", _.name),
@@ -66,14 +87,22 @@ private[ui] object ReportFields {
     size("Disk")(_.diskBytes)
   )
 
-  def summary(totals: ReportTotals): Seq[(String, String)] = Seq(
-    "Task time saved" -> seconds(totals.savedSeconds),
-    "Caches" -> s"${totals.caches} (${totals.released} released)",
-    "Hit rate" -> s"${percent(totals.hitRate)} (${totals.hits} of ${totals.hits + totals.misses} reads)",
-    "Evictions" -> totals.evictions.toString,
-    "Memory" -> bytes(totals.memoryBytes),
-    "Disk" -> bytes(totals.diskBytes)
-  )
+  def summary(report: ReportData): Seq[(String, String)] = {
+    import report.{status, totals}
+    val (hits, misses) = (report.files.map(_.hits).sum, report.files.map(_.misses).sum)
+    val ofFiles = status.filter(_.filesBudgetBytes > 0).map { now =>
+      "File cache" -> s"${bytes(now.filesBytes)} of ${bytes(now.filesBudgetBytes)}, $hits of ${hits + misses} splits served"
+    }
+    Seq(
+      "Task time saved" -> seconds(status.fold(totals.savedSeconds)(_.savedSeconds)),
+      "Caches" -> s"${totals.caches} (${totals.released} released)"
+    ) ++ Seq(
+      "Hit rate" -> s"${percent(totals.hitRate)} (${totals.hits} of ${totals.hits + totals.misses} reads)",
+      "Evictions" -> totals.evictions.toString,
+      "Memory" -> bytes(totals.memoryBytes),
+      "Disk" -> bytes(totals.diskBytes)
+    ).filter(_ => totals.caches + totals.released > 0) ++ ofFiles
+  }
 
   private def count[R](title: String)(figure: R => Long) =
     ReportField[R](title, figure(_).toString, Some(figure(_).toDouble))

@@ -40,7 +40,8 @@ private[firesteel] final class ReportGauges(ledger: Ledger, reports: ReportBuild
     gauge("total.poolUsedBytes")(reports.recent.totals.poolUsedBytes)
     gauge("total.poolBytes")(reports.recent.totals.poolBytes)
     for ((figure, read) <- OfFiles) gauge(s"files.total.$figure")(read(reports.recent.files))
-    for (kind <- FindingKind.polled) gauge(s"findings.$kind")(reports.recent.findings.count(_.kind == kind))
+    for (kind <- FindingKind.polled)
+      gauge(s"findings.$kind")(reports.recent.findings.count(found => found.kind == kind && !found.wasReleased()))
     reports.onEachReport { report =>
       val hasName = ledger.caches.filter(_.givenName.nonEmpty).map(_.id).toSet
       caches.update(report.caches.filter(row => hasName(row.id)))(_.name.take(64), _.bytes)

@@ -1,9 +1,11 @@
 package dev.firesteel.monitor.ui
 
+import java.time.Instant
+
 import scala.xml.{Elem, Node, NodeSeq, Unparsed}
 
 import dev.firesteel.monitor.findings.Finding
-import dev.firesteel.monitor.report.ReportData
+import dev.firesteel.monitor.report.{ReportData, ReportStatus}
 
 /** The report as HTML. Users' text only ever goes into text nodes, which are escaped. */
 private[firesteel] object ReportPage {
@@ -13,6 +15,8 @@ private[firesteel] object ReportPage {
     .firesteel .figures span { display: block; font-size: 1.25em }
     .firesteel figure { margin: 0; max-width: 100% }
     .firesteel svg { max-width: 100% }
+    .firesteel #headline { font-size: 1.15em; max-width: 70em; margin-bottom: 4px }
+    .firesteel #date { opacity: 0.7 }
     .firesteel h4 { margin-top: 16px }
     .firesteel .scrolls { overflow-x: auto }
     .firesteel .figure-cell { text-align: right; white-space: nowrap }
@@ -36,10 +40,11 @@ private[firesteel] object ReportPage {
 
   private def render(report: ReportData, styles: String): Elem =
     <div class="firesteel">
+      {report.status.toList.flatMap(opening)}
       <style>{Unparsed(styles)}</style>
       <ul class="figures" id="totals">
         {
-      ReportFields.summary(report.totals).map { case (title, text) =>
+      ReportFields.summary(report).map { case (title, text) =>
         <li><strong>{title}</strong><span>{text}</span></li>
       }
     }
@@ -49,8 +54,16 @@ private[firesteel] object ReportPage {
       {if (report.files.isEmpty) NodeSeq.Empty else section("Files", ReportFields.ofFiles, report.files)}
       <div class="charts">{ReportChart.poolUse(report.timeline)}{ReportChart.hitRate(report.timeline)}</div>
       {section("Executors", ReportFields.ofExecutors, report.executors)}
-      {if (report.released.isEmpty) NodeSeq.Empty else section("Released", ReportFields.ofReleased, report.released)}
+      {
+      if (report.released.isEmpty) NodeSeq.Empty
+      else section("Released", ReportFields.ofReleased, ReportFields.gathered(report.released))
+    }
     </div>
+
+  private def opening(status: ReportStatus): Seq[Node] = Seq(
+    <p id="headline">{status.headline}</p>,
+    <p id="date">As of {Instant.ofEpochSecond(status.time / 1000).toString.replace("T", " ").replace("Z", " UTC")}</p>
+  )
 
   private def findingColumns = Seq[ReportField[Finding]](
     ReportField("Kind", _.kind),

@@ -12,7 +12,7 @@ private[firesteel] object ReportText {
 
   def report(report: ReportData): String =
     Seq(
-      Seq(totals(report)),
+      opening(report),
       table(Shown, report.caches),
       table(ReportFields.ofFiles, report.files),
       findings(report, ReportFields.MostRows)
@@ -21,24 +21,27 @@ private[firesteel] object ReportText {
       .map(_.mkString("\n"))
       .mkString("\n\n")
 
-  def summary(report: ReportData): String = (totals(report) +: findings(report, 10)).mkString("\n")
+  def summary(report: ReportData): String = (opening(report) ++ findings(report, 10)).mkString("\n")
 
-  private def totals(report: ReportData) =
-    ReportFields.summary(report.totals).map { case (title, text) => s"$title: $text" }.mkString(". ") + "."
+  private def opening(report: ReportData) = report.status.map(_.headline).toList :+
+    ReportFields.summary(report).map { case (title, text) => s"$title: $text." }.mkString(" ")
 
   private def table[R](columns: Seq[ReportField[R]], rows: Seq[R]): Seq[String] =
     if (rows.isEmpty) Nil
     else
       columns
         .map { column =>
-          val cells = column.title +: rows.take(ReportFields.MostRows).map(row => shortened(oneLine(column.text(row))))
+          val cells = column.title +: rows.take(ReportFields.MostRows).map { row =>
+            // The last column may be a reason, which must be read whole.
+            if (column eq columns.last) oneLine(column.text(row)) else shortened(oneLine(column.text(row)))
+          }
           val width = cells.map(_.length).max
           cells.map(cell =>
             if (column.order.isEmpty) StringUtils.rightPad(cell, width) else StringUtils.leftPad(cell, width)
           )
         }
         .transpose
-        .map(_.mkString("  "))
+        .map(cells => StringUtils.stripEnd(cells.mkString("  "), " "))
 
   /** A path says most at its end. */
   private def shortened(text: String) =

@@ -21,7 +21,7 @@ private[firesteel] trait Surroundings {
   def diskBytes: Long
 
   /** Called on the user's thread, before this plan's cache is listed. Returns the user's line. */
-  def keeping(plan: LogicalPlan): Option[String]
+  def keeping(session: SparkSession, plan: LogicalPlan): Option[String]
 }
 
 /** Finds or makes the automatic cache for one use of a result. See docs/automatic.md. */
@@ -79,7 +79,7 @@ private[firesteel] final class AutomaticCaches(
         val release: Runnable = () => results.find(session, use.key).foreach(results.drop)
         (columns, new Fill(session, use.shape, columns, surroundings.hasPool, current(session, _), release))
       } catch { case NonFatal(failure) => throw NotKept(reasonOf(failure, "it cannot be planned alone")) }
-    val site = surroundings.keeping(fill.data.plan)
+    val site = surroundings.keeping(session, fill.data.plan)
     val kept = new Kept(session, clients.current, use.shape, version, columns, fill.data, fill.shuffles, site)
     if (!kept.suits(use) || !results.add(kept)) None
     else

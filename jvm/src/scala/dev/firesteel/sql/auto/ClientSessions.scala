@@ -4,11 +4,16 @@ import dev.firesteel.util.{BestEffort, LruMap}
 import org.apache.spark.SparkContext
 import org.apache.spark.scheduler.{SparkListener, SparkListenerEvent}
 
-/** Drops a Thrift or Spark Connect session's automatic caches as it ends. Both servers are optional, so it goes by names. */
+/** Clears up after a Thrift or Spark Connect session as it ends. Both servers are optional, so it goes by names. */
 private[firesteel] final class ClientSessions(spark: SparkContext, results: KeptResults) extends SparkListener {
 
   /** By the job group of a Thrift statement, or the job tag of a Connect operation. */
   private val sessions = new LruMap[String, String](10000)
+
+  private val endings = new LruMap[String, () => Unit](10000)
+
+  /** For the session that this thread works for. It is called on a listener's thread. */
+  def atEnd(ending: () => Unit): Unit = synchronized(current.foreach(endings.put(_, ending)))
 
   /** The session that this thread works for, once the listeners have caught up. */
   private[auto] def current: Option[String] = synchronized {
@@ -24,6 +29,7 @@ private[firesteel] final class ClientSessions(spark: SparkContext, results: Kept
       case "SparkListenerConnectOperationStarted" => started("jobTag")
       case "SparkListenerThriftServerSessionClosed" | "SparkListenerConnectSessionClosed" =>
         results.closed(field("sessionId"))
+        synchronized(Option(endings.remove(field("sessionId")))).foreach(_())
       case _ =>
     }
   }

@@ -1,6 +1,8 @@
 package dev.firesteel.sql.auto
 
 import dev.firesteel.conf.Settings
+import dev.firesteel.sql.Owners
+import dev.firesteel.store.files.FolderPlace
 import dev.firesteel.util.{LineageStep, LruMap, Repeat, RepeatCounter}
 import org.apache.spark.sql.catalyst.plans.logical.{Aggregate, LogicalPlan}
 import org.apache.spark.sql.execution.QueryExecution
@@ -9,8 +11,14 @@ import org.apache.spark.sql.execution.QueryExecution
   *
   * @param isAutomatic whether a session that has computed it caches automatically
   * @param obstacle why it is not, or would not be, kept that way
+  * @param isTotal whether it is one row of totals, which nobody would cache
   */
-private[firesteel] final case class RepeatedPlan(repeat: Repeat, isAutomatic: Boolean, obstacle: Option[String])
+private[firesteel] final case class RepeatedPlan(
+    repeat: Repeat,
+    isAutomatic: Boolean,
+    obstacle: Option[String],
+    isTotal: Boolean
+)
 
 /** The driver's record of the results that queries have computed, and of which are worth keeping. It holds no plan.
   *
@@ -40,9 +48,13 @@ private[firesteel] final class PlanRecord(leastSeconds: Double) {
       own.filter(use => use.sight != Sight.Limited || Sight.givesGroups(use.shape)).filterNot(isIn(served)) ++
         ofFills.filterNot(use => (use.shape :: use.above).dropRight(1).exists(part => counter.isCached(part.key)))
     val bytes = root.fold(Double.NaN)(_.traits.bytes)
-    for ((_, uses) <- computed.groupBy(_.key)) {
+    val keepsFiles = FolderPlace.in(query.sparkSession.sessionState.conf.getConfString(_, null)).nonEmpty
+    val owner = Some(Owners.of(query.sparkSession))
+    for ((_, uses) <- computed.filterNot(keepsFiles && isPlainFiles(_)).groupBy(_.key)) {
       val share = Some(uses.head.shape.traits.bytes / bytes).filter(part => part > 0 && part < 1).getOrElse(1.0)
-      val steps = uses.map(use => LineageStep(use.key, use.above.headOption.map(_.key), describe(use), run.site))
+      val sources = uses.head.shape.traits.sources.flatMap(_.roots.take(1)).map(_.toString).toSet
+      val steps =
+        uses.map(use => LineageStep(use.key, use.above.headOption.map(_.key), describe(use), run.site, owner, sources))
       counter.observe(steps, 1, run.taskSeconds * share)
       val unseen =
         Some("adaptive execution is off").filterNot(_ => query.sparkSession.sessionState.conf.adaptiveExecutionEnabled)
@@ -57,7 +69,7 @@ private[firesteel] final class PlanRecord(leastSeconds: Double) {
 
   def repeated(leastRuns: Int): Seq[RepeatedPlan] = counter.found(leastRuns, leastSeconds).map { repeat =>
     val own = notesOf(repeat.step.key)
-    RepeatedPlan(repeat, own.isAutomatic, own.refusal.orElse(own.obstacle))
+    RepeatedPlan(repeat, own.isAutomatic, own.refusal.orElse(own.obstacle), own.isTotal)
   }
 
   /** Notes that a query with this result has been planned, and tells whether one was before. */
@@ -123,6 +135,7 @@ private[firesteel] object PlanRecord {
       columns: Set[Int] = Set.empty,
       ranOnCache: Boolean = false,
       isAutomatic: Boolean = false,
+      isTotal: Boolean = false,
       refusal: Option[String] = None,
       obstacle: Option[String] = None
   ) {
@@ -137,6 +150,7 @@ private[firesteel] object PlanRecord {
         columns = columns ++ able.flatMap(_.columns),
         ranOnCache = ranOnCache || isOnCache,
         isAutomatic = isAutomatic || isOn,
+        isTotal = uses.head.shape.plan.isInstanceOf[Aggregate] && uses.head.shape.plan.maxRows.contains(1L),
         obstacle = if (able.isEmpty) uses.head.obstacle else unseen.orElse(obstacle.filter(_ => isOn))
       )
     }
@@ -147,6 +161,10 @@ private[firesteel] object PlanRecord {
     Shapes.of(plan).toList.flatMap(Use.in(_, Sight.Collected)).filter(_.above.isEmpty).map(_.key)
 
   private def isIn(served: Set[String])(use: Use) = (use.shape :: use.above).exists(part => served(part.key))
+
+  /** The file cache serves those, or its row in the report says why not. */
+  private def isPlainFiles(use: Use) =
+    !use.shape.traits.hasWork && use.shape.traits.sources.exists(_.isInstanceOf[Source.Files])
 
   private def isCount(use: Use, root: Option[Shape], action: String) =
     action == "count" && root.contains(use.shape) && use.shape.plan.isInstanceOf[Aggregate]

@@ -1,6 +1,6 @@
 package dev.firesteel.sql.files
 
-import dev.firesteel.sql.SqlColumnLayout
+import dev.firesteel.sql.{Owners, SqlColumnLayout}
 import dev.firesteel.store.files.{FileCacheDriver, FileStanding, FolderPlace, ListedFile, NotKept, Survey}
 import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.catalyst.expressions.Expression
@@ -68,7 +68,7 @@ private[firesteel] object FileScan {
       served.introduceTo(driver, files)
       driver.survey(place, served.name, files, isRead = !isPartial).flatMap(gaining(_, keepsMore)).map(files -> _)
     }
-    val source = driver.planned(served.name, served.format, found.left.toOption)
+    val source = driver.planned(served.name, served.format, found.left.toOption, Owners.of(served.scan.session))
     found.toOption.map { case (files, survey) =>
       new FileScan(served, driver, place, source, files, survey, tolerance, keepsMore)
     }

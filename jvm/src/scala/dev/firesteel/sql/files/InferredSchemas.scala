@@ -6,6 +6,7 @@ import java.util.{Arrays, Locale}
 
 import scala.util.Try
 
+import dev.firesteel.sql.Owners
 import dev.firesteel.store.files.{Digest, FileCacheDriver, FolderPlace, ListedFile, NotKept, Note, SharedConf}
 import org.apache.hadoop.fs.FileStatus
 import org.apache.hadoop.security.UserGroupInformation
@@ -70,7 +71,7 @@ private[firesteel] final class InferredSchemas(session: SparkSession, driver: ()
     def withKeptSchema: Option[HadoopFsRelation] = {
       val found = first.note(key).filter(_.text.startsWith(listing)).map { note =>
         val schema = DataType.fromJson(note.text.stripPrefix(listing)).asInstanceOf[StructType]
-        val source = cache.planned(HadoopScan.nameOf(listed), format.name, None)
+        val source = cache.planned(HadoopScan.nameOf(listed), format.name, None, Owners.of(session))
         cache.sources.saved(source, note.readNanos - (System.nanoTime - began))
         listed.copy(dataSchema = schema)(session)
       }

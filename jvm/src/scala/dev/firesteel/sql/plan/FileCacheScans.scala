@@ -1,5 +1,6 @@
 package dev.firesteel.sql.plan
 
+import dev.firesteel.sql.Owners
 import dev.firesteel.sql.files.{
   Delta,
   FileScan,
@@ -45,7 +46,9 @@ private[firesteel] final class FileCacheScans(driver: () => Option[FileCacheDriv
           case Some(scan) =>
             for (decision <- FileScan.of(scan, files, place, toleranceOf(scan, above), Consumers.mayStopEarly(above)))
               result = FileCacheScanExec(decision, scan.ordinals.toList, scan.scan)
-          case None => for (other <- OtherScan.of(leaf)) files.planned(other.name, other.format, Some(other.reason))
+          case None =>
+            for (other <- OtherScan.of(leaf))
+              files.planned(other.name, other.format, Some(other.reason), Owners.of(leaf.session))
         }
       }
       result

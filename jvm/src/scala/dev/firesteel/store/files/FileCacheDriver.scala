@@ -3,6 +3,8 @@ package dev.firesteel.store.files
 import java.util.UUID
 import java.util.concurrent.{ConcurrentHashMap, FutureTask}
 
+import scala.util.Try
+
 import dev.firesteel.conf.Settings
 import dev.firesteel.util.{BackgroundThread, BestEffort, LruMap, Redaction}
 import org.apache.hadoop.conf.Configuration
@@ -41,8 +43,8 @@ private[firesteel] final class FileCacheDriver(spark: SparkContext) {
   def isWarming: Boolean = spark.getLocalProperty(WarmingKey) != null
 
   /** Gives a source its row in the report, and returns its id. */
-  def planned(name: String, format: String, notKept: Option[String]): Long = {
-    val source = sources.planned(name, format, notKept)
+  def planned(name: String, format: String, notKept: Option[String], reader: String): Long = {
+    val source = sources.planned(name, format, notKept, reader)
     Option(spark.getLocalProperty(WarmingKey)).foreach(warmed.computeIfPresent(_, (_, others) => others + source))
     source
   }
@@ -100,6 +102,7 @@ private[firesteel] final class FileCacheDriver(spark: SparkContext) {
   }
 
   private def surveyAnew(place: FolderPlace, files: IndexedSeq[ListedFile], isRead: Boolean) = {
+    sources.budget = Try(FileFolder.existing(place.directory).fold(0L)(_.budgetOf(place))).getOrElse(0L)
     val forced = Some(System.currentTimeMillis).filter(_ => isWarming)
     def ask(about: Seq[ListedFile], notesRead: Boolean): Either[String, Seq[FileStanding]] = {
       val ids = about.map(file => Digest.ofFile(spark.sparkUser, file.path)).toArray

@@ -81,7 +81,7 @@ private[firesteel] final class FileFolder private (root: Path) {
 
   private[files] def placeOf(file: Long): File = new File(entries, java.lang.Long.toHexString(file))
 
-  private def budgetOf(place: FolderPlace) = place.budget.getOrElse(space.defaultBudget)
+  private[files] def budgetOf(place: FolderPlace): Long = place.budget.getOrElse(space.defaultBudget)
 
   /** A folder that cannot be changed can still be read. */
   private def tidyIfDue(place: FolderPlace): Unit = {

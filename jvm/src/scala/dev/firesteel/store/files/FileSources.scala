@@ -2,6 +2,7 @@ package dev.firesteel.store.files
 
 import java.io.{ByteArrayInputStream, ByteArrayOutputStream, DataInputStream, DataOutputStream}
 
+import com.fasterxml.jackson.annotation.JsonIgnoreProperties
 import dev.firesteel.util.LruMap
 
 /** What a task did with one split.
@@ -36,7 +37,11 @@ private[firesteel] object SplitReport {
   }
 }
 
-/** A table or path in the file cache. In snake case, the names of its fields are public. Hits and misses count splits. */
+/** A table or path in the file cache. In snake case, the names of its fields are public. Hits and misses count splits.
+  *
+  * @param readers the sessions that may see it
+  */
+@JsonIgnoreProperties(Array("readers"))
 private[firesteel] final case class SourceRow(
     name: String,
     format: String,
@@ -44,7 +49,8 @@ private[firesteel] final case class SourceRow(
     hits: Long,
     misses: Long,
     savedSeconds: Double,
-    notKept: Option[String]
+    notKept: Option[String],
+    readers: Set[String] = Set.empty
 )
 
 /** The driver's account of the sources that this application has read with the file cache on. */
@@ -54,14 +60,18 @@ private[firesteel] final class FileSources {
   /** By file and start: the source, and the bytes that it has been charged. */
   private val splits = new LruMap[(Long, Long), (Long, Long)](200000)
 
+  /** Of the folder that was used last, on this machine. */
+  @volatile var budget: Long = 0
+
   def rows: Seq[SourceRow] = synchronized(sources.values.toArray(Array.empty[SourceRow])).toList.sortBy(-_.savedSeconds)
 
   def row(source: Long): Option[SourceRow] = synchronized(Option(sources.get(source)))
 
   /** Gives the source's id. */
-  def planned(name: String, format: String, notKept: Option[String]): Long = synchronized {
+  def planned(name: String, format: String, notKept: Option[String], reader: String): Long = synchronized {
     val id = Digest.number(name, format)
-    sources.put(id, sources.getOrDefault(id, SourceRow(name, format, 0, 0, 0, 0, None)).copy(notKept = notKept))
+    val row = sources.getOrDefault(id, SourceRow(name, format, 0, 0, 0, 0, None))
+    sources.put(id, row.copy(notKept = notKept, readers = row.readers.take(1000) + reader))
     id
   }
 
