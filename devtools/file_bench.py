@@ -14,7 +14,7 @@ from devtools.query_bench import WORKLOADS, path_of
 from devtools.query_kinds import COLUMNS, KINDS
 from devtools.spark import FIRESTEEL, QUIET, Spark
 from devtools.tables import megabytes, print_table
-from devtools.toolchain import BUILD, cached
+from devtools.toolchain import BUILD, ROOT, cached
 
 LINEITEM = (
     "l_orderkey long, l_partkey long, l_suppkey long, l_linenumber int, l_quantity decimal(15,2), "
@@ -32,11 +32,12 @@ SOURCES = {
     "s3-csv": ("lineitem", "csv", True),
 }
 MANY_ENTRIES = 100_000
+MANY_FILES = 10_000
 Conf = Mapping[str, str]
 
 
 def files(spark: Spark, only: Sequence[str]) -> None:
-    """`only` may name sources, and `planning`."""
+    """`only` may name sources, `planning` and `many-files`."""
     rows = []
     with tempfile.TemporaryDirectory(dir=BUILD) as work:
         for name in (name for name in SOURCES if name in only or not only):
@@ -57,6 +58,8 @@ def files(spark: Spark, only: Sequence[str]) -> None:
         print_table([*header, "A scan that fills", "One not kept", "Folder"], rows)
         if "planning" in only or not only:
             _plan_with_many_entries(spark, Path(work))
+        if "many-files" in only or not only:
+            _plan_over_many_files(spark, Path(work))
 
 
 def _run(spark: Spark, conf: Conf, statements: Sequence[str]) -> tuple[list[float], list[int]]:
@@ -149,3 +152,10 @@ def _plan_with_many_entries(spark: Spark, work: Path) -> None:
     print(f"An application's first query with {MANY_ENTRIES:,} entries in the folder: {extra[1:]}")
     print(f"After a process has died while it changed that folder: {extra[0]}")
     shutil.rmtree(root)
+
+
+def _plan_over_many_files(spark: Spark, work: Path) -> None:
+    script = ROOT / "benches" / "python" / "many_files.py"
+    figures = spark.measure({**QUIET, **FIRESTEEL}, [script, work, str(MANY_FILES)])
+    times = [f"{figures[side] * 1000:.0f} ms" for side in ("stock", "warm")]
+    print_table(["Planning", "Stock", "Warm"], [[f"{MANY_FILES:,} files", *times]])

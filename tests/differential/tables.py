@@ -179,9 +179,8 @@ class IcebergTable(FormatTable):
         return [row[0] for row in self.spark.sql(f"{history} order by made_current_at").collect()]
 
     def compact(self):
-        self.run(
-            f"call ice.system.rewrite_data_files(table => '{self.name}', options => map('rewrite-all', 'true'))"
-        )
+        options = "options => map('rewrite-all', 'true')"
+        self.run(f"call ice.system.rewrite_data_files(table => '{self.name}', {options})")
 
     def roll_back(self):
         version = self.random.choice(self.versions()[-3:])

@@ -1,4 +1,4 @@
-"""Prints the pool that these settings give on Kubernetes, and fails if its pod has no room for it."""
+"""Prints the pool that these settings give on Kubernetes, or fails if the pod has no room."""
 
 import sys
 
