@@ -8,6 +8,7 @@ from statistics import median
 from devtools.serializer_bench import tpch_env
 from devtools.spark import FIRESTEEL, PLAIN_KRYO, QUIET, TUNED_KRYO, Spark, off_heap
 from devtools.tables import megabytes, print_table, seconds
+from devtools.toolchain import ROOT
 
 
 def kmeans(spark: Spark, _: Sequence[str]) -> None:
