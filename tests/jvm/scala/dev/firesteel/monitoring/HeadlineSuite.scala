@@ -1,10 +1,13 @@
 package dev.firesteel.monitoring
 
+import java.lang.ref.WeakReference
+
 import dev.firesteel.monitor.findings.Finding
 import dev.firesteel.monitor.report.ReportData
 import dev.firesteel.plugin.DriverServices
 import dev.firesteel.sql.KeptFiles
 import dev.firesteel.{Firesteel, SparkSuite}
+import org.apache.spark.sql.execution.columnar.InMemoryRelation
 import org.apache.spark.sql.functions.{col, count, lit, rand, sum}
 import org.apache.spark.sql.{DataFrame, SparkSession}
 
@@ -30,6 +33,25 @@ class HeadlineSuite extends SparkSuite {
     Seq("a", "b").foldLeft(spark.read.schema(orders(spark).schema).csv(files.path("orders"))) { (facts, key) =>
       facts.join(spark.read.schema(s"$key long, of_$key string").csv(files.write(s"$key.csv", "1,x", "2,y")), key)
     }
+  }
+
+  job("a released cache's plan is let go") { spark =>
+    def used() = {
+      val table = orders(spark).cache()
+      for (_ <- 1 to 2) table.select("id").count()
+      val builder = table.queryExecution.withCachedData.collectFirst { case cache: InMemoryRelation =>
+        cache.cacheBuilder
+      }
+      report(spark)
+      table.unpersist(blocking = true)
+      new WeakReference(builder.get.cachedPlan)
+    }
+    val plan = used()
+    // Spark's threads and listeners hold the latest query.
+    for (_ <- 1 to 3) spark.range(0, 10, 1, 2).count()
+    report(spark)
+    System.gc()
+    assert(plan.get == null)
   }
 
   job("the headline counts files and queries, and is the same everywhere") { spark =>

@@ -4,7 +4,6 @@ import scala.collection.mutable
 
 import dev.firesteel.lifecycle.{ManagedCache, ReaderId}
 import dev.firesteel.monitor.executor.BlockRequestMetrics
-import dev.firesteel.monitor.savings.FillProfile
 
 /** Times are task time, summed over executors. `avoidedNanos` is the computing that hits made needless. */
 private[firesteel] final case class CacheCounts(
@@ -50,9 +49,6 @@ private[firesteel] final class CacheEntry(val id: Long, val origin: CacheOrigin,
 
   /** How many queries each thing has kept out of the native scan. */
   @volatile var obstacles: Map[String, Int] = Map.empty
-
-  /** Of a DataFrame, once a query has filled some of it. */
-  @volatile var profile: Option[FillProfile] = None
 
   /** A view that queries have read it as. */
   @volatile var viewName: Option[String] = None

@@ -64,6 +64,7 @@ private[firesteel] final class Ledger(pinsAll: Boolean, val isMetered: Boolean) 
       live -= cache.id
       changes += 1
       detach(cache)
+      if (cache.isDataFrame) cache.data = new ReleasedDataFrame(cache.data)
       if (!cache.origin.isOfTableFormat) {
         closed += 1
         cache.releasedAt = Some(System.nanoTime)
@@ -73,7 +74,7 @@ private[firesteel] final class Ledger(pinsAll: Boolean, val isMetered: Boolean) 
     }
   }
 
-  /** The released caches that no report has looked into for the last time. They hold their plans until then. */
+  /** The released caches that no report has looked into for the last time. */
   def lately: Vector[CacheEntry] = departed
 
   def forgetOldest(count: Int): Unit = if (count > 0) synchronized { departed = departed.drop(count) }
@@ -151,9 +152,10 @@ private[firesteel] final class Ledger(pinsAll: Boolean, val isMetered: Boolean) 
 
   private def noteUse(query: ReaderId, cache: CacheEntry, request: BlockRequestMetrics, added: CacheCounts): Unit = {
     val all = uses.getOrDefault(query, Map.empty)
-    val use = all.getOrElse(cache, QueryUse())
+    val use = all.getOrElse(cache, QueryUse(cache.data))
     val computeNanos = if (request.buildNanos > 0) request.buildNanos - request.writeNanos else 0
     val sum = QueryUse(
+      cache.data,
       use.partitions + added.hits + added.misses,
       use.creditedNanos + added.avoidedNanos,
       use.computeNanos + computeNanos

@@ -77,3 +77,23 @@ private[firesteel] final class PersistedRdd(persisted: RDD[_], steps: RddSteps) 
 
   private def rdd: Option[RDD[_]] = Option[RDD[_]](reference.get)
 }
+
+/** What findings need of a released DataFrame. Its plan would keep its rows, shuffles and broadcasts alive. */
+private[firesteel] final class ReleasedDataFrame(was: PersistedData) extends PersistedData {
+  override val isAutomatic: Boolean = was.isAutomatic
+  override val isEncoded: Boolean = was.isEncoded
+  override val givenName: Option[String] = was.givenName
+  override val description: String = was.description
+  override val plainDescription: String = was.plainDescription
+  override val level: StorageLevel = was.level
+  override val columns: Seq[String] = was.columns
+  override val shape: String = was.shape
+  override val ancestry: String = was.ancestry
+
+  override def isDataFrame: Boolean = true
+  override def isLocalCheckpoint: Boolean = false
+  override def isAlsoCheckpointed: Boolean = false
+  override def stepKeys: Seq[String] = Nil
+  override def changedSources(sinceMillis: Long): Seq[String] = Nil
+  override def release(): Unit = ()
+}

@@ -1,5 +1,6 @@
 package dev.firesteel.monitor.ledger
 
+import dev.firesteel.monitor.savings.FillProfile
 import dev.firesteel.sql.auto.{PlanNames, PlanRecord}
 import dev.firesteel.sql.plan.CachedDataFrame
 import org.apache.spark.sql.catalyst.analysis.EliminateSubqueryAliases
@@ -18,6 +19,9 @@ private[firesteel] final class PersistedDataFrame(val cached: CachedDataFrame) e
   override val description: String = PlanNames.describe(cached.plan)
   override val plainDescription: String = s"DataFrame${PlanNames.columnsOf(cached.plan)}"
   override lazy val ancestry: String = cached.plan.collectLeaves().map(_.output.map(_.name)).distinct.mkString
+
+  /** Once a query has filled some of it. */
+  @volatile private[monitor] var profile: Option[FillProfile] = None
 
   override def isDataFrame: Boolean = true
   override def isAutomatic: Boolean = cached.isAutomatic
