@@ -166,7 +166,7 @@ class AutomaticSuite extends AutomaticRig {
     val shared =
       session.sql("select * from (select *, 10 div price as ratio from s) join range(50) r(key) on item = key")
     assert(!(2 to 4).exists(n => served(shared.groupBy(col("id") % n).count())))
-    assert(shouldCache.exists(_.message.contains("since computing all of it fails with DIVIDE_BY_ZERO")))
+    assert(shouldCache.map(_.message).mkString.contains("since computing all of it fails with DIVIDE_BY_ZERO"))
     assert(errorClassOf(intercept[Exception](shared.agg(max("ratio")).collect())) == "DIVIDE_BY_ZERO")
     assert(automatic.isEmpty)
   }

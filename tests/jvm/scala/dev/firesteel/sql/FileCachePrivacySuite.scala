@@ -186,7 +186,7 @@ class FileCachePrivacySuite extends SparkSuite {
       // It comes late, and in a session other than the one that asks for the report.
       other.conf.set("spark.sql.redaction.string.regex", "token-\\w+")
 
-      val report = Firesteel.report(spark, checkSources = true)
+      val report = Firesteel.report(spark.sparkContext, checkSources = true)
       assert(report.files.size == 3 && report.caches.size == 3)
       assert(Seq("stale", "should_keep_files").forall(report.toJson.contains))
       Seq(report.toJson, report.toHtml, report.toString).foreach(assertHidden)
