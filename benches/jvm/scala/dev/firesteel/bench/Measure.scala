@@ -27,11 +27,13 @@ object Measure {
   def steady(jobs: Seq[() => Any]): Seq[Double] =
     Seq.fill(10)(jobs.map(job => seconds(job()))).drop(5).transpose.map(median)
 
-  def liveHeap: Long = Seq.fill(3) {
-    System.gc()
-    // Other threads may have taken a new region since, so the least is the true figure.
-    ManagementFactory.getMemoryMXBean.getHeapMemoryUsage.getUsed
-  }.min
+  def liveHeap: Long = Seq
+    .fill(3) {
+      System.gc()
+      // Other threads may have taken a new region since, so the least is the true figure.
+      ManagementFactory.getMemoryMXBean.getHeapMemoryUsage.getUsed
+    }
+    .min
 
   /** Spark's cleaner frees the broadcasts of earlier jobs only after a collection, and on its own thread. */
   def settledHeap: Long = {
