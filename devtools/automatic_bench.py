@@ -6,7 +6,7 @@ import json
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from statistics import geometric_mean
+from statistics import geometric_mean, median
 from typing import Any
 
 from devtools.everyday_bench import everyday_tables
@@ -70,8 +70,11 @@ def _compare_tpch() -> None:
     texts, tables = list(spark_queries("tpch").values()), tables_in(tpch("1", "parquet"))
     workload = {"tables": tables, "uncached": True, "queries": texts, "warmUps": 0, "rounds": 1}
     WORKLOADS.write_text(json.dumps([workload]))
-    engines = {"Firesteel": AUTOMATIC, "Stock": {}}
-    runs = [on_spark(engines) for _ in range(2)]
-    ours, stock = (sum(sum(run[name][0]["seconds"]) for run in runs) / 2 for name in engines)
+    engines = [("Firesteel", AUTOMATIC), ("Stock", {})]
+    # They take turns to go first, since the first application after a pause is slower.
+    runs = [on_spark(dict(turn)) for turn in (engines, engines[::-1]) * 2]
+    totals = [[sum(run[name][0]["seconds"]) for run in runs] for name, _ in engines]
+    print(*(f"{mine:.1f}/{other:.1f}" for mine, other in zip(*totals)), flush=True)
+    ours, stock = map(median, totals)
     row = ["TPC-H, once", seconds(ours), seconds(stock), f"{stock / ours:.2f}x"]
     print_table(["Job", "Firesteel", "Stock", "Whole job"], [row])

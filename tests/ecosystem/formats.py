@@ -217,6 +217,22 @@ def iceberg_alone():
     assert "metadata tables" in warning
 
 
+def own_s3_client():
+    table = create("remote", **{"write.data.path": "s3://tables/remote"})
+    query = f"select count(*), sum(price) from {table}"
+    spark.sql(f"delete from {table} where id % 5 = 1")
+    reads(query, (0, 0), (0, 1), (1, 0))
+    (vectors,) = here.glob("store/tables/remote/*.puffin")
+    vectors.unlink()
+    time.sleep(2)  # For the server to see it.
+    try:
+        with_cache(spark.sql(query).collect)
+    except Exception as failure:
+        assert vectors.name in str(failure), failure
+    else:
+        raise AssertionError("It was served without its deletes")
+
+
 def unknown_release():
     table = create("old", **{"format-version": 2})
     reads(f"select sum(price) from {table}", *[(0, 0)] * 3)

@@ -5,12 +5,14 @@ from pathlib import Path
 
 import pytest
 
+from devtools import s3
 from devtools.ecosystem import FORMATS, Library
 from devtools.spark import OLDEST
 from devtools.toolchain import ROOT
 
 DIFFERENTIAL = ROOT / "tests" / "differential"
 ICEBERG = "org.apache.iceberg:iceberg-spark-runtime-3.5_2.12"
+ICEBERG_AWS = "org.apache.iceberg:iceberg-aws-bundle:1.12.0"
 
 
 def run(launcher, name, job, *checks, module=None, conf=None):
@@ -62,6 +64,27 @@ def test_an_older_release(spark, launcher, module):
     if module.startswith(ICEBERG):
         name, first = "iceberg", "iceberg_alone"
     check(launcher, name, first, module=module)
+
+
+def test_iceberg_s_own_s3_client(spark, launcher):
+    if spark != OLDEST:
+        pytest.skip("it is for Spark 3.5")
+    (launcher.directory / "store" / "tables").mkdir(parents=True)
+    (sdk,) = Library("aws", {spark: ICEBERG_AWS}, is_bundle=True).jars(spark)
+    with s3.serving(launcher.directory / "store", spark) as hadoop:
+        client = {
+            "io-impl": "org.apache.iceberg.io.ResolvingFileIO",
+            "client.region": "us-east-1",
+            "s3.endpoint": hadoop["spark.hadoop.fs.s3a.endpoint"],
+            "s3.path-style-access": "true",
+            "s3.access-key-id": hadoop["spark.hadoop.fs.s3a.access.key"],
+            "s3.secret-access-key": hadoop["spark.hadoop.fs.s3a.secret.key"],
+        }
+        conf = {f"spark.sql.catalog.ice.{key}": value for key, value in client.items()}
+        conf["spark.driver.extraClassPath"] = sdk
+        conf["spark.driver.extraJavaOptions"] = "-Daws.requestChecksumCalculation=when_required"
+        conf["spark.firesteel.files.encryptedDisk"] = "true"
+        check(launcher, "iceberg", "own_s3_client", conf=conf)
 
 
 def test_an_unknown_release_is_left_to_spark(spark, launcher):

@@ -6,7 +6,7 @@ import java.nio.file.{Files, StandardCopyOption}
 
 import scala.util.Try
 
-import dev.firesteel.Firesteel
+import dev.firesteel.{Firesteel, Slow}
 import org.apache.spark.SparkException
 import org.apache.spark.scheduler.SparkListenerEvent
 import org.apache.spark.sql.DataFrame
@@ -171,7 +171,7 @@ class AutomaticSuite extends AutomaticRig {
     assert(automatic.isEmpty)
   }
 
-  test("a fill that takes far longer than the queries is given up") {
+  test("a fill that takes far longer than the queries is given up", Slow) {
     val tables = new Tables
     import tables._
     val first = joined().withColumn("slow", slow(col("id")))

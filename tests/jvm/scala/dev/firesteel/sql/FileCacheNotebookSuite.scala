@@ -79,6 +79,11 @@ class FileCacheNotebookSuite extends SparkSuite {
     val query = t.groupBy("id").count()
     assert(files.on(query.collect()).length == 600)
     assert(query.queryExecution.executedPlan.toString.contains("PackPartitions"))
+    // The sample misses so small a part, and the tasks fill it all the same.
+    spark.range(1).write.mode("append").csv(files.path("t"))
+    Thread.sleep(50)
+    val grown = spark.read.schema("id long").csv(files.path("t"))
+    files.reads("both", "any", "hit")(grown.groupBy().sum("id"))
   }
 
   fresh("each source has a row, and warm and forget say what they did not do") { (spark, files) =>

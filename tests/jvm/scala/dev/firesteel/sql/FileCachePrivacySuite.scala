@@ -1,9 +1,9 @@
 package dev.firesteel.sql
 
-import java.io.RandomAccessFile
+import java.io.{IOException, RandomAccessFile}
 import java.nio.charset.StandardCharsets.ISO_8859_1
 import java.nio.file.{Files, Path, Paths}
-import java.util.concurrent.ConcurrentLinkedQueue
+import java.util.concurrent.{ConcurrentLinkedQueue, CyclicBarrier}
 
 import scala.concurrent.duration._
 
@@ -16,7 +16,9 @@ import dev.firesteel.util.BestEffort
 import dev.firesteel.{Firesteel, SparkSuite, Warnings}
 import org.apache.commons.io.FileUtils
 import org.apache.hadoop.conf.Configuration
+import org.apache.hadoop.security.UserGroupInformation
 import org.apache.hadoop.security.alias.CredentialProviderFactory
+import org.apache.spark.TaskContext
 import org.apache.spark.sql.SparkSession
 
 /** What the file cache must not keep, must erase, and must not show. */
@@ -111,6 +113,25 @@ class FileCachePrivacySuite extends SparkSuite {
         assert(Firesteel.forget(spark, "sales") > 0 && held(files) == "other")
         assert(intercept[IllegalArgumentException](Firesteel.forget(spark, "sails")).getMessage.contains("sails"))
       }
+    }
+  }
+
+  test("a task looks at its files in an object store at once, as itself, and is served none that it cannot read") {
+    run(newHome) { (spark, files) =>
+      for (n <- 1 to 3) files.write(s"t/$n.csv", n.toString)
+      val t = csv(spark, s"s3a://b${files.path("t")}")
+      files.reads("spark", "miss")(t.select("*"))
+      val (together, askers) = (new CyclicBarrier(3), new ConcurrentLinkedQueue[(String, Boolean)])
+      try {
+        RemoteFiles.onOpen = { () =>
+          askers.add(UserGroupInformation.getCurrentUser.getUserName -> (TaskContext.get() != null))
+          together.await(30, SECONDS)
+        }
+        assert(files.on(of(t.select("*"))).size == 3 && files.counts == ((3, 3)))
+        assert(askers.toArray.toList == List.fill(3)(spark.sparkContext.sparkUser -> true))
+        RemoteFiles.onOpen = () => throw new IOException("Permission denied")
+        assert(files.reads("any")(t.select("*")).head == "a failure" && files.counts._1 == 3)
+      } finally RemoteFiles.onOpen = (() => ())
     }
   }
 

@@ -32,7 +32,11 @@ final class RemoteFiles extends FileSystem {
 
   override def getUri: URI = uri
   override def getWorkingDirectory: Path = new Path(uri)
-  override def open(path: Path, bufferBytes: Int): FSDataInputStream = raw.open(local(path), bufferBytes)
+
+  override def open(path: Path, bufferBytes: Int): FSDataInputStream = {
+    RemoteFiles.onOpen()
+    raw.open(local(path), bufferBytes)
+  }
 
   override def listStatus(path: Path): Array[FileStatus] =
     raw.listStatus(local(path)).map(child => getFileStatus(new Path(child.getPath.toUri.getPath)))
@@ -79,7 +83,7 @@ final class RemoteFiles extends FileSystem {
   private def refuse() = throw new IOException("Permission denied")
 
   private def local(path: Path) = {
-    val isDriversSweep = Thread.currentThread.getName.startsWith("firesteel") && SparkEnv.get.executorId == "driver"
+    val isDriversSweep = Thread.currentThread.getName.startsWith("firesteel-sweep") && SparkEnv.get.executorId == "driver"
     if (getConf.get("fs.remote.password") == null || uri.getHost == "executors" && isDriversSweep) refuse()
     new Path(path.toUri.getPath)
   }
@@ -87,6 +91,8 @@ final class RemoteFiles extends FileSystem {
 
 object RemoteFiles {
   val Password = "open sesame"
+
+  @volatile var onOpen: () => Unit = (() => ())
 
   val connectors: Seq[(String, String)] = Seq("mockdfs", "s3a", "abfss", "gs", "opaque").flatMap { scheme =>
     Seq(s"fs.$scheme.impl" -> classOf[RemoteFiles].getName, s"fs.$scheme.impl.disable.cache" -> "true")

@@ -2,7 +2,7 @@ package dev.firesteel.sql
 
 import java.util.concurrent.atomic.AtomicLong
 
-import dev.firesteel.SparkSuite
+import dev.firesteel.{Slow, SparkSuite}
 import org.apache.spark.sql.functions.{col, expr, sum, udf, when}
 import org.apache.spark.sql.{Column, DataFrame, SparkSession}
 
@@ -20,7 +20,7 @@ class ScanLimitsSuite extends SparkSuite {
 
   private def stepsOf(query: DataFrame) = nativeIn(query).head.pipeline.listing.size
 
-  test("what a scan keeps leaves in parts once it outgrows its share, and large values go a few at a time") {
+  test("what a scan keeps leaves in parts once it outgrows its share, and large values go a few at a time", Slow) {
     withLittleOverhead() { spark =>
       val many = agreeing(numbers(spark, 600000).selectExpr("id", "id * 7919 % 150000 as key"))(
         _.groupBy("key")

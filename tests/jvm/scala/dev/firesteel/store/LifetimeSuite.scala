@@ -42,7 +42,7 @@ class LifetimeSuite extends SparkSuite {
     }
   }
 
-  test("a task keeps nothing of the blocks that it has finished with") {
+  test("a task keeps nothing of the blocks that it has finished with", Slow) {
     withSpark("local[1]", "spark.sql.adaptive.enabled" -> "false") { sc =>
       val wide = SparkSession.builder().getOrCreate().range(0, 400, 1, 100).selectExpr("repeat(string(id), 30000) text")
       val records = sc.range(0, 400, 1, 100).map(Array.fill(10000)(_)).persist(MEMORY_ONLY_SER)

@@ -76,6 +76,7 @@ private[auto] final class AutomaticQuery(val shape: Shape, val own: AdaptiveSpar
     Reads.topmost(costly) { use =>
       val wanted = uses.filter(_.key == use.key).flatMap(_.columns).toSet
       val isTried = !hasFailed && record.objection(use.key).isEmpty
+      // The query may have this result twice, and have just kept it for the other place.
       val kept = caches.current(session, use).orElse(if (isTried) caches.keep(session, use, wanted) else None)
       hasFailed ||= isTried && record.notesOf(use.key).refusal.nonEmpty
       kept

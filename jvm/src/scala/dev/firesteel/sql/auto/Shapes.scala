@@ -87,8 +87,7 @@ private[auto] final class Shapes private {
         print.add(SourceFormat.of(files.fileFormat).map(_.detail))
         val readsTimes = isText && Fingerprint.hasTime(files.dataSchema)
         Traits(Source.obstacleIn(files), Vector(new Source.Files(files)), false, isText, readsTimes, sizeOf(files))
-      case relation: DataSourceV2Relation if Iceberg.of(relation.table).exists(_.obstacle.isEmpty) =>
-        val table = Iceberg.of(relation.table).get
+      case KnownIceberg(relation, table) =>
         val options = relation.options.asCaseSensitiveMap.entrySet.toArray.map(_.toString).sorted.toList
         print.add(Seq[Any](relation.table.name, table.root.toString, table.choice, options))
         Traits(sources = Vector(new Source.Snapshots(table, relation.options)), bytes = Double.NaN)
@@ -145,6 +144,11 @@ private[auto] object Shapes {
   def of(plan: LogicalPlan): Option[Shape] =
     try Some(new Shapes().of(plan, Map.empty))
     catch { case TooLarge => None }
+
+  private object KnownIceberg {
+    def unapply(relation: DataSourceV2Relation): Option[(DataSourceV2Relation, Iceberg)] =
+      Iceberg.of(relation.table).filter(_.obstacle.isEmpty).map(relation -> _)
+  }
 
   /** Delta's own subclass only adds writing. */
   private def isOfFiles(relation: BaseRelation) = relation match {

@@ -1,5 +1,7 @@
 package dev.firesteel.sql.files
 
+import java.util.concurrent.ConcurrentHashMap
+
 import scala.util.Try
 
 import dev.firesteel.store.files.Digest
@@ -91,7 +93,7 @@ private[firesteel] object Delta {
   private[files] final class Vectors(descriptors: Class[_], table: String) extends Serializable {
 
     /** Many vectors lie in one file. */
-    @transient private lazy val versions = scala.collection.mutable.Map.empty[Path, String]
+    @transient private lazy val versions = new ConcurrentHashMap[Path, String]
 
     /** Names the split's vector, if it has one. Throws unless this user can read it. */
     def of(split: PartitionedFile, conf: Configuration): Option[String] = {
@@ -101,7 +103,7 @@ private[firesteel] object Delta {
         val vector = if (text.startsWith("{")) parser.fromJson(text) else parser.deserializeFromBase64(text)
         val file = if (vector.isOnDisk().as[Boolean]) Some(vector.absolutePath(new Path(table)).as[Path]) else None
         val version = file.map { path =>
-          versions.getOrElseUpdate(path, Original.inHadoop(path, None, conf, _.getFileSystem(conf)).version)
+          versions.computeIfAbsent(path, _ => Original.inHadoop(path, None, conf, _.getFileSystem(conf)).version)
         }
         Digest.of(text, about("row_index_filter_type"), file, version)
       }

@@ -4,7 +4,7 @@ import java.io.IOException
 
 import dev.firesteel.conf.Compression
 import dev.firesteel.sql.scan.Placed
-import dev.firesteel.store.files.{Digest, FileFolder, FileStanding, NotKept, SplitReport}
+import dev.firesteel.store.files.{Digest, FileFolder, FileStanding, NotKept, SplitReport, Standings}
 import dev.firesteel.util.Log
 import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.columnar.CachedBatch
@@ -46,7 +46,8 @@ private[files] final class StartedScan[S](
 private[files] final class FileCacheRDD[S](
     @transient private val scan: StartedScan[S],
     terms: ScanTerms,
-    @transient private val standings: Map[Long, FileStanding]
+    @transient private val standings: Standings,
+    keepsMore: Boolean
 ) extends RDD[CachedBatch](scan.planned)
     with Placed {
   import FileCacheRDD._
@@ -55,9 +56,8 @@ private[files] final class FileCacheRDD[S](
 
   override protected def getPartitions: Array[Partition] = firstParent[Any].partitions.map { partition =>
     val splits = splitsOf(firstParent[Any], partition.index).map { split =>
-      val place = reading.placeOf(split)
-      val file = Digest.ofFile(terms.keeping.user, place.path)
-      Split(split, place, file, standings.get(file).fold[Either[NotKept, Long]](Left(NotKept.FirstRead))(_.idleSince))
+      val standing = standings.of(Digest.ofFile(terms.keeping.user, reading.pathOf(split)))
+      new Split(split, standing, standing.fold[Either[NotKept, Long]](Left(NotKept.FirstRead))(_.admission(keepsMore)))
     }
     new Splits(partition.index, splits.toArray): Partition
   }
@@ -70,8 +70,8 @@ private[files] final class FileCacheRDD[S](
       }
 
   override def hostsOf(index: Int): Seq[String] = {
-    val held = partitions(index).asInstanceOf[Splits[S]].splits.toList.flatMap { case Split(_, place, file, _) =>
-      val hosts = standings.get(file).toList.flatMap(_.hosts)
+    val held = partitions(index).asInstanceOf[Splits[S]].splits.toList.flatMap { next =>
+      val (place, hosts) = (reading.placeOf(next.split), next.standing.toList.flatMap(_.hosts))
       // A row group's entry may start before the split that has it.
       val inside = hosts.filter { case (start, _) => start >= place.start && start < place.start + place.length }
       (if (inside.isEmpty) hosts else inside).flatMap(_._2).distinct.map(_ -> place.length)
@@ -83,21 +83,32 @@ private[files] final class FileCacheRDD[S](
   override protected def getPreferredLocations(partition: Partition): Seq[String] = hostsOf(partition.index)
 
   override def compute(partition: Partition, task: TaskContext): Iterator[CachedBatch] = {
-    val reader = new Reader(task)
-    task.addTaskCompletionListener[Unit](_ => reader.close())
-    partition.asInstanceOf[Splits[S]].splits.iterator.flatMap(reader.read) ++ {
+    val splits = partition.asInstanceOf[Splits[S]].splits.toVector.map(next => new Located(next.split, next.idleSince))
+    val (reader, ahead) = (new Reader(task), new LookAhead(reading, splits.map(next => next.split -> next.path), task))
+    task.addTaskCompletionListener[Unit] { _ =>
+      ahead.close()
+      reader.close()
+    }
+    splits.indices.iterator.flatMap(index => reader.read(splits(index), ahead.first(index))) ++ {
       reader.close()
       Iterator.empty
     }
   }
 
+  /** A split as its task needs it. Working this out for thousands of them would slow the driver. */
+  private final class Located(val split: S, val idleSince: Either[NotKept, Long]) {
+    val place: SplitPlace = reading.placeOf(split)
+    val path: String = reading.pathOf(split)
+    val file: Long = Digest.ofFile(terms.keeping.user, path)
+  }
+
   private final class Reader(task: TaskContext) extends AutoCloseable {
     @volatile private var entries: Option[SplitEntries] = None
 
-    def read(next: Split[S]): Iterator[CachedBatch] = {
+    def read(next: Located, first: => Original): Iterator[CachedBatch] = {
       close()
       val pieces = unlessRefused(next, next.place.start) {
-        val file = new KeptFile(terms.keeping, next.place.path, next.idleSince, () => reading.look(next.split))
+        val file = new KeptFile(terms.keeping, next.path, next.idleSince, first, () => reading.look(next.split))
         reading.pieces(next.split, file).map(file -> _)
       }
       val batches = pieces.fold(unkept(reading.whole(next.split)))(_.iterator.flatMap { case (file, piece) =>
@@ -117,7 +128,7 @@ private[files] final class FileCacheRDD[S](
       SqlInternals.unsetInputFile()
     }
 
-    private def kept(next: Split[S], file: KeptFile, piece: Piece): Iterator[CachedBatch] = {
+    private def kept(next: Located, file: KeptFile, piece: Piece): Iterator[CachedBatch] = {
       val began = System.nanoTime
       val opened = new SplitEntries(file, piece, terms)
       entries = Some(opened)
@@ -130,7 +141,7 @@ private[files] final class FileCacheRDD[S](
       opened.batchesOf(found)
     }
 
-    private def unlessRefused[T](next: Split[S], start: Long)(attempt: => T): Option[T] = {
+    private def unlessRefused[T](next: Located, start: Long)(attempt: => T): Option[T] = {
       val began = System.nanoTime
       def refused(reason: String) = {
         report(next, start, began - System.nanoTime, isHit = false, reason)
@@ -146,7 +157,7 @@ private[files] final class FileCacheRDD[S](
       }
     }
 
-    private def report(next: Split[S], start: Long, savedNanos: Long, isHit: Boolean, notKept: String): Unit = {
+    private def report(next: Located, start: Long, savedNanos: Long, isHit: Boolean, notKept: String): Unit = {
       val bytes = entries.fold(0L)(_.bytes)
       terms.reports.add(SplitReport(terms.source, next.file, start, bytes, savedNanos, isHit, notKept).toBytes)
     }
@@ -159,7 +170,7 @@ private[files] final class FileCacheRDD[S](
 }
 
 private object FileCacheRDD {
-  private final case class Split[S](split: S, place: SplitPlace, file: Long, idleSince: Either[NotKept, Long])
+  private final class Split[S](val split: S, @transient val standing: Option[FileStanding], val idleSince: Either[NotKept, Long]) extends Serializable
 
   private final class Splits[S](override val index: Int, val splits: Array[Split[S]]) extends Partition
 }

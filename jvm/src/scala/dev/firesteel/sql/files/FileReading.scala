@@ -5,12 +5,16 @@ import org.apache.spark.sql.catalyst.InternalRow
 
 /** How a scan reads each of its splits. It travels inside tasks, and each task has a copy of its own. */
 private[files] trait FileReading[S] extends Serializable {
-
-  /** On the driver. */
   def placeOf(split: S): SplitPlace
+
+  /** Qualified. */
+  def pathOf(split: S): String
 
   /** Throws unless this user can read the file. */
   def look(split: S): Original
+
+  /** The same for the files that delete its rows, which `pieces` then need not wait for. Several threads may call these two. */
+  def lookAtDeletes(split: S): Unit
 
   /** All of it, as Spark would read it. */
   def whole(split: S): Piece
@@ -19,10 +23,8 @@ private[files] trait FileReading[S] extends Serializable {
   def pieces(split: S, file: KeptFile): Seq[Piece]
 }
 
-/** @param path qualified
-  * @param shownPath as `input_file_name()` gives it
-  */
-private[files] final case class SplitPlace(path: String, shownPath: String, start: Long, length: Long)
+/** @param shownPath as `input_file_name()` gives it */
+private[files] final case class SplitPlace(shownPath: String, start: Long, length: Long)
 
 /** A range of a file that has entries of its own. Its methods may throw whatever its source does. */
 private[files] abstract class Piece(val start: Long, val length: Long) {

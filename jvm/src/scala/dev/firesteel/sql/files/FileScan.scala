@@ -1,7 +1,7 @@
 package dev.firesteel.sql.files
 
 import dev.firesteel.sql.{Owners, SqlColumnLayout}
-import dev.firesteel.store.files.{FileCacheDriver, FileStanding, FolderPlace, ListedFile, NotKept, Survey}
+import dev.firesteel.store.files.{FileCacheDriver, FolderPlace, ListedFile, Standings, Survey}
 import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.catalyst.expressions.Expression
 import org.apache.spark.sql.columnar.CachedBatch
@@ -41,8 +41,7 @@ private[firesteel] final class FileScan private (
       trial = Some(tolerance).collect { case risky: Tolerance.IfNoneFails => risky.bind(scan.conf) },
       isSmall = bytes <= FileScan.BytesPerTask * scan.session.sparkContext.defaultParallelism
     )
-    val standings = if (started.isSettled) survey.all.map(FileScan.limited(_, keepsMore)) else Nil
-    new FileCacheRDD(started, terms, standings.map(known => known.file -> known).toMap)
+    new FileCacheRDD(started, terms, if (started.isSettled) survey.all else Standings.Unknown, keepsMore)
   }
 }
 
@@ -83,14 +82,11 @@ private[firesteel] object FileScan {
           s"the query reads ${column.dataType.catalogString}. One without that column is served"
       })
 
-  private def limited(standing: FileStanding, keepsMore: Boolean) =
-    if (keepsMore) standing else standing.copy(idleSince = Left(NotKept.Partial))
-
   private def gaining(survey: Survey, keepsMore: Boolean): Either[String, Survey] = {
-    val sample = survey.sample.map { case (standing, bytes) => limited(standing, keepsMore) -> bytes }
-    val gains = sample.collect { case (known, bytes) if known.isKept || known.idleSince.isRight => bytes }
+    val sample = survey.sample
+    val gains = sample.collect { case (known, bytes) if known.isKept || known.admission(keepsMore).isRight => bytes }
     if (gains.nonEmpty && gains.sum >= sample.map(_._2).sum * LeastShare) Right(survey)
     else
-      Left(sample.flatMap(_._1.idleSince.left.toOption).headOption.fold("the query reads none of its files")(_.reason))
+      Left(sample.flatMap(_._1.admission(keepsMore).left.toOption).headOption.fold("the query reads none of its files")(_.reason))
   }
 }

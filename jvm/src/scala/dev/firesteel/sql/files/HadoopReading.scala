@@ -32,10 +32,14 @@ private[files] final class HadoopReading(
   private def hadoop = conf.value.value
 
   override def placeOf(split: PartitionedFile): SplitPlace =
-    SplitPlace(split.toPath.toString, split.urlEncodedPath, split.start, split.length)
+    SplitPlace(split.urlEncodedPath, split.start, split.length)
+
+  override def pathOf(split: PartitionedFile): String = split.toPath.toString
 
   override def look(split: PartitionedFile): Original =
     Original.inHadoop(split.toPath, Some(split.fileSize), hadoop, _.getFileSystem(hadoop))
+
+  override def lookAtDeletes(split: PartitionedFile): Unit = vectors.foreach(_.of(split, hadoop))
 
   override def whole(split: PartitionedFile): Piece = new Range(split, None)
 

@@ -67,7 +67,7 @@ private[firesteel] final class HadoopScan(original: FileSourceScanExec, kind: So
     val scan = current.asInstanceOf[FileSourceScanExec]
     def settings = HadoopScan.settingsOf(relation, ReaderKey.sessionsOf(scan).map(_.getAllConfs))
     val before = settings
-    val planned: RDD[_] = if (scan.supportsColumnar) scan.executeColumnar() else scan.execute()
+    val planned: RDD[_] = executed(scan)
     // Spark's own RDD also counts the scan's rows, but it reads a split only if it has not regrouped them.
     val stock: RDD[_] = if (planned.partitions.forall(_.isInstanceOf[FilePartition])) planned else scan.inputRDD
     val hadoop = driver.shared(before)(session.sessionState.newHadoopConfWithOptions(relation.options))

@@ -3,8 +3,9 @@ package dev.firesteel.sql.files
 import java.io.InputStream
 import java.lang.reflect.{InvocationHandler, Method, Modifier, Proxy}
 import java.util.Collections
+import java.util.concurrent.ConcurrentHashMap
 
-import scala.collection.{AbstractIterator, mutable}
+import scala.collection.AbstractIterator
 import scala.util.Try
 
 import dev.firesteel.store.files.{Digest, EntryColumn, NotKept, SharedConf, TableStore}
@@ -32,14 +33,18 @@ private[files] final class IcebergReading(
   import IcebergReading._
 
   /** Of the delete files that this task has checked. One may apply to all of its splits. */
-  @transient private lazy val versions = mutable.Map.empty[String, String]
+  @transient private lazy val versions = new ConcurrentHashMap[String, String]
 
   override def placeOf(split: IcebergSplit): SplitPlace = {
     val task = Foreign(split.task)
-    SplitPlace(split.path, Iceberg.locationOf(task.file()), task.start().as[Long], task.length().as[Long])
+    SplitPlace(Iceberg.locationOf(task.file()), task.start().as[Long], task.length().as[Long])
   }
 
+  override def pathOf(split: IcebergSplit): String = split.path
+
   override def look(split: IcebergSplit): Original = originalOf(Foreign(split.task).file(), split)
+
+  override def lookAtDeletes(split: IcebergSplit): Unit = Foreign(split.task).deletes().items.foreach(versionOf(_, split))
 
   override def whole(split: IcebergSplit): Piece = {
     val place = placeOf(split)
@@ -77,6 +82,9 @@ private[files] final class IcebergReading(
     val client = if (group.responds("io")) group.io() else group.table().io()
     client.newInputFile(Iceberg.locationOf(file), file.fileSizeInBytes().as[Long])
   }
+
+  private def versionOf(deletes: Foreign, split: IcebergSplit): String =
+    versions.computeIfAbsent(Iceberg.locationOf(deletes), _ => originalOf(deletes, split).version)
 
   private def originalOf(file: Foreign, split: IcebergSplit): Original = {
     val (input, length) = (inputOf(file, split), file.fileSizeInBytes().as[Long])
@@ -133,13 +141,7 @@ private[files] final class IcebergReading(
         .toList
         .flatMap(_.items)
         .map(id => schema.asStruct().field(id.own).option.fold(schema.toString)(_.toString))
-      Digest.of(
-        location,
-        versions.getOrElseUpdate(location, originalOf(file, split).version),
-        file.content(),
-        range,
-        keys
-      )
+      Digest.of(location, versionOf(file, split), file.content(), range, keys)
     }
 
     private def through(filter: AnyRef, isAll: Long => Boolean) = {

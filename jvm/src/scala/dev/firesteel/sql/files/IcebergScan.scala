@@ -81,7 +81,7 @@ private[firesteel] final class IcebergScan(override val scan: BatchScanExec, ice
       withResults: Expression => Expression
   ): StartedScan[IcebergSplit] = {
     val scan = current.asInstanceOf[BatchScanExec]
-    val rows: RDD[_] = if (scan.supportsColumnar) scan.executeColumnar() else scan.execute()
+    val rows: RDD[_] = executed(scan)
     // A reader finds a column by its id, so one that has been renamed is the same.
     val columns = fields.zip(scan.output).map { case (field, column) =>
       val identity = field.deepCopy().remove(Arrays.asList("name", "doc", "write-default"))

@@ -8,19 +8,21 @@ import dev.firesteel.util.Redaction
 /** One version of a source file, and what this machine's folder has of it. It throws `NotKept`, or the folder's `IOException`.
   *
   * @param idleSince set if more of it may be kept, at the cost of entries that have not been used since then
-  * @param look proves that this user can read it
+  * @param first proves that this user can read it
+  * @param look sees it again
   */
 private[files] final class KeptFile(
     val keeping: Keeping,
     path: String,
     idleSince: Either[NotKept, Long],
+    first: => Original,
     look: () => Original
 ) {
   val folder: FileFolder = FileFolder.open(keeping.place)
   val source: String = Redaction.withoutPassword(path)
 
   private val id = Digest.ofFile(keeping.user, path)
-  private val original = NotKept.ifFails(look())
+  private val original = NotKept.ifFails(first)
 
   private lazy val admitted = {
     val since = idleSince.fold(throw _, identity)

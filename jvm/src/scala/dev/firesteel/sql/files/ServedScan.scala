@@ -1,6 +1,7 @@
 package dev.firesteel.sql.files
 
 import dev.firesteel.store.files.{FileCacheDriver, ListedFile}
+import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.catalyst.expressions.Expression
 import org.apache.spark.sql.execution.SparkPlan
 
@@ -51,4 +52,6 @@ private[firesteel] trait ServedScan {
       driver: FileCacheDriver,
       withResults: Expression => Expression
   ): StartedScan[_]
+
+  protected def executed(plan: SparkPlan): RDD[_] = if (plan.supportsColumnar) plan.executeColumnar() else plan.execute()
 }

@@ -21,7 +21,11 @@ private[firesteel] final case class FileStanding(
     isKept: Boolean,
     idleSince: Either[NotKept, Long],
     hosts: Map[Long, Seq[String]]
-)
+) {
+
+  /** @param keepsMore false if the query may stop before a split's end */
+  def admission(keepsMore: Boolean): Either[NotKept, Long] = if (keepsMore) idleSince else Left(NotKept.Partial)
+}
 
 /** The driver's way to its own folder, and to that of each machine with an executor.
   *

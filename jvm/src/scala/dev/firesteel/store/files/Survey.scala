@@ -11,14 +11,40 @@ private[firesteel] final class ListedFile(val length: Long, val stamp: Long, loc
   def path: String = locate
 }
 
+/** What the folders know of each of a scan's files. */
+private[firesteel] sealed trait Standings {
+
+  /** @param file from [[Digest.ofFile]], which is slow to make for thousands of files */
+  def of(file: => Long): Option[FileStanding]
+}
+
+private[firesteel] object Standings {
+  val Unknown: Standings = new Each(Nil)
+
+  final class Each(all: Seq[FileStanding]) extends Standings {
+    private val byFile = all.map(standing => standing.file -> standing).toMap
+    override def of(file: => Long): Option[FileStanding] = byFile.get(file)
+  }
+
+  private final class Alike(standing: FileStanding) extends Standings {
+    override def of(file: => Long): Option[FileStanding] = Some(standing)
+  }
+
+  /** If all of a sample is kept on the same machines, it speaks for the rest. A task still finds what is missing. */
+  def alike(sample: Seq[FileStanding]): Option[Standings] =
+    Some(sample.minBy(_.idleSince.getOrElse(Long.MaxValue)))
+      .filter(_ => sample.forall(_.isKept) && sample.map(_.hosts.values.flatten.toSet).distinct.size == 1)
+      .map(new Alike(_))
+}
+
 /** What the folders know of a scan's files.
   *
   * @param sample enough to plan by, each with the bytes of the scan that it stands for
   */
-private[firesteel] final class Survey(val sample: Seq[(FileStanding, Long)], whole: FutureTask[Seq[FileStanding]]) {
+private[firesteel] final class Survey(val sample: Seq[(FileStanding, Long)], whole: FutureTask[Standings]) {
 
   /** It may have to wait. */
-  def all: Seq[FileStanding] = {
+  def all: Standings = {
     whole.run()
     whole.get
   }

@@ -162,6 +162,7 @@ import org.apache.spark.{MapOutputTrackerMaster, SparkContext, SparkEnv, TaskCon
 
   def isLocalCheckpoint(rdd: RDD[_]): Boolean = rdd.checkpointData.exists(_.isInstanceOf[LocalRDDCheckpointData[_]])
   def memoryOf(task: TaskContext): TaskMemoryManager = task.taskMemoryManager()
+  def joinTask(task: TaskContext): Unit = TaskContext.setTaskContext(task)
   def recordClass(rdd: RDD[_]): String = rdd.elementClassTag.runtimeClass.getName
   def bytesToString(bytes: Long): String = Utils.bytesToString(bytes)
   def daemonThreads(name: String): ThreadFactory = ThreadUtils.namedThreadFactory(name)
