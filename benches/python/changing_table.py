@@ -21,7 +21,9 @@ work, plan = sys.argv[1], json.loads(Path(sys.argv[2]).read_text())
 answers: dict[str, list[str]] = {}
 
 
-def timed(query: str, folder: str = "") -> float:
+def timed(query: str, folder: str = "", is_stock: bool = False) -> float:
+    # Packs shorten Delta's planning, also with the file cache off.
+    spark.conf.set("spark.firesteel.packs", not is_stock)
     spark.conf.set("spark.firesteel.files.dir", folder and f"{work}/{folder}")
     start = time.perf_counter()
     rows = spark.sql(query).collect()
@@ -49,8 +51,8 @@ queries = plan["queries"]
 time.sleep(3)  # A younger file is not kept.
 for folder in ("", "kept", "kept", "kept"):
     for query in queries:
-        timed(query, folder)
-rounds = [[(timed(query), timed(query, "kept")) for query in queries] for _ in range(2)]
+        timed(query, folder, is_stock=not folder)
+rounds = [[(timed(query, is_stock=True), timed(query, "kept")) for query in queries] for _ in range(2)]
 stock, warm = ([min(pair[side] for pair in own) for own in zip(*rounds)] for side in (0, 1))
 unkept, fills = map(max, zip(costs(queries[2], "a"), costs(queries[3], "b")))
 

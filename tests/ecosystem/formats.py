@@ -205,6 +205,32 @@ def automatic_caching():
     spark.conf.unset("spark.firesteel.auto")
 
 
+def packed_log():
+    """Delta chooses the same files, with a few tasks where it had one for each partition of its log."""
+
+    def tasks_of(group, query):
+        spark.sparkContext.setJobGroup(group, "")
+        frame = spark.sql(query)
+        answer = frame.collect(), frame.inputFiles()
+        spark.sparkContext._jsc.sc().listenerBus().waitUntilEmpty()
+        tracker = spark.sparkContext.statusTracker()
+        jobs = map(tracker.getJobInfo, tracker.getJobIdsForGroup(group))
+        stages = [tracker.getStageInfo(stage) for job in jobs for stage in job.stageIds]
+        return answer, max(stage.numCompletedTasks for stage in stages if stage)
+
+    spark.conf.set("spark.databricks.delta.snapshotPartitions", 20)
+    table = create("logged", "partitioned by (label)")
+    spark.sql(f"delete from {table} where id % 5 = 1")
+    for condition in ("true", "id > 993", "label < 'label 3'"):
+        query = f"select * from {table} where {condition}"
+        tasks_of("filling", query)
+        spark.conf.set("spark.firesteel.packs", False)
+        expected, tasks = tasks_of(f"stock {condition}", query)
+        spark.conf.unset("spark.firesteel.packs")
+        answer, packs = tasks_of(f"packed {condition}", query)
+        assert answer == expected and packs < 10 and tasks == 20, (condition, packs, tasks)
+
+
 def iceberg_alone():
     table = create("upserts", **{"format-version": 2})
     query = f"select count(*), sum(price) from {table}"
@@ -240,7 +266,7 @@ def unknown_release():
 
 
 CHECKS = [appends_deletes_and_time_travel, changed_columns, joins_and_packs, moving_cuts, erasure]
-CHECKS += [lost_deletes, automatic_caching, *[iceberg_alone] * is_iceberg]
+CHECKS += [lost_deletes, automatic_caching, iceberg_alone if is_iceberg else packed_log]
 for check in [globals()[name] for name in sys.argv[2:]] or CHECKS:
     check()
 report = firesteel.report(spark).to_dict()

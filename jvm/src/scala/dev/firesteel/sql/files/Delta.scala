@@ -4,13 +4,14 @@ import java.util.concurrent.ConcurrentHashMap
 
 import scala.util.Try
 
+import dev.firesteel.sql.PlanCopies
 import dev.firesteel.store.files.Digest
 import dev.firesteel.util.Foreign
 import org.apache.hadoop.conf.Configuration
 import org.apache.hadoop.fs.Path
 import org.apache.spark.sql.catalyst.InternalRow
-import org.apache.spark.sql.catalyst.expressions.{Expression, ExpressionSet}
-import org.apache.spark.sql.execution.FileSourceScanExec
+import org.apache.spark.sql.catalyst.expressions.{Expression, ExpressionSet, ScalaUDF}
+import org.apache.spark.sql.execution.{FileSourceScanExec, RDDScanExec}
 import org.apache.spark.sql.execution.datasources.{FileFormat, FileIndex, HadoopFsRelation, PartitionedFile}
 import org.apache.spark.sql.types.StructType
 
@@ -33,6 +34,15 @@ private[firesteel] object Delta {
   def isLog(relation: HadoopFsRelation): Boolean =
     relation.location.getClass.getName == s"$Package.DeltaLogFileIndex" ||
       relation.location.rootPaths.headOption.exists(_.toUri.getPath.split('/').contains("_delta_log"))
+
+  /** Whether it reads the list of a table's files, which Delta keeps cached. */
+  def isState(scan: RDDScanExec): Boolean = Option(scan.rdd.name).exists(_.startsWith("Delta Table State"))
+
+  /** One of the UDFs with which Delta counts the files that it skips. They ask nothing of their task. */
+  def isFileCounter(part: Expression): Boolean = part match {
+    case call: ScalaUDF => call.function.getClass.getName.startsWith(s"$Package.stats.")
+    case _ => false
+  }
 
   /** Whether it reads the latest snapshot, or else the one that it was made for. */
   def isTable(index: FileIndex): Boolean = index.getClass.getName == s"$Package.files.TahoeLogFileIndex"
@@ -70,13 +80,9 @@ private[firesteel] object Delta {
   private[files] def isMaskFilter(filter: Expression): Boolean = filter.references.exists(_.name == Mask)
 
   /** No reader can use that filter, and with it Delta would choose the files a second time. */
-  private[files] def withoutMaskFilter(scan: FileSourceScanExec): FileSourceScanExec = {
-    // The constructor differs between releases of Spark.
-    val parts = scan.productIterator.map(_.asInstanceOf[AnyRef]).map { part =>
-      if ((part eq scan.dataFilters) && scan.dataFilters.nonEmpty) scan.dataFilters.filterNot(isMaskFilter) else part
-    }
-    scan.makeCopy(parts.toArray).asInstanceOf[FileSourceScanExec]
-  }
+  private[files] def withoutMaskFilter(scan: FileSourceScanExec): FileSourceScanExec =
+    if (scan.dataFilters.isEmpty) scan
+    else PlanCopies.replacing(scan, scan.dataFilters, scan.dataFilters.filterNot(isMaskFilter))
 
   /** As it is before the table's first vector. */
   private[files] def withoutMask(schema: StructType): StructType = StructType(schema.filter(_.name != Mask))

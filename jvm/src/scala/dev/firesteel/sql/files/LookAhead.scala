@@ -55,5 +55,5 @@ private[files] final class LookAhead[S](reading: FileReading[S], splits: Seq[(S,
 private object LookAhead {
 
   /** For each task. Sixteen tasks then stay within the 96 connections that S3A has under Spark 3.5. */
-  private final val Threads = 6
+  private val Threads = 6
 }

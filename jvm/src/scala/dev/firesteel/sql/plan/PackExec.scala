@@ -1,12 +1,13 @@
 package dev.firesteel.sql.plan
 
+import dev.firesteel.sql.PlanCopies
 import dev.firesteel.sql.scan.{CachedBatchReader, PackedRDD, Packing}
 import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.{Attribute, SortOrder}
 import org.apache.spark.sql.catalyst.plans.physical.Partitioning
+import org.apache.spark.sql.execution._
 import org.apache.spark.sql.execution.metric.{SQLMetric, SQLMetrics}
-import org.apache.spark.sql.execution.{SQLExecution, SparkPlan, UnaryExecNode}
 
 /** Runs several partitions of a stage in each task. The operators below it still see one partition at a time.
   *
@@ -46,6 +47,11 @@ private[firesteel] final case class PackExec(packing: Packing, isRoot: Boolean, 
         // One scan for the whole pack gives out each group once.
         case scan: NativeScanExec =>
           scan.executePacked(batches => pack(new PackedRDD(batches, packing, Seq(CachedBatchReader.EndOfPartition))))
+        // Each of these operators would generate its code again for each partition, which takes longer than its rows.
+        case _ if onlyPicksFromRdd(child) =>
+          child.transformUp { case scan: RDDScanExec =>
+            PlanCopies.replacing(scan, scan.rdd, pack(new PackedRDD(scan.rdd, packing)))
+          }.execute()
         case _ => pack(new PackedRDD(child.execute(), packing))
       }
       report(counts._1.toLong, counts._2.toLong)
@@ -55,6 +61,11 @@ private[firesteel] final case class PackExec(packing: Packing, isRoot: Boolean, 
   override protected def stringArgs: Iterator[Any] = Iterator.empty
   override protected def doCanonicalize(): SparkPlan = child.canonicalized
   override protected def withNewChildInternal(newChild: SparkPlan): SparkPlan = copy(child = newChild)
+
+  private def onlyPicksFromRdd(plan: SparkPlan): Boolean = plan match {
+    case _: ProjectExec | _: FilterExec | _: WholeStageCodegenExec | _: InputAdapter => onlyPicksFromRdd(plan.children.head)
+    case _ => plan.isInstanceOf[RDDScanExec]
+  }
 
   private def report(partitions: Long, tasks: Long): Unit = {
     metrics("partitions").set(partitions)

@@ -3,6 +3,7 @@ package dev.firesteel.sql.plan
 import scala.annotation.tailrec
 
 import dev.firesteel.conf.Settings
+import dev.firesteel.sql.files.Delta
 import dev.firesteel.sql.program.Effects
 import dev.firesteel.sql.scan.Packing
 import org.apache.spark.sql.catalyst.expressions.Nondeterministic
@@ -19,7 +20,8 @@ import org.apache.spark.sql.internal.SQLConf
 
 /** Packs each stage that reads only our caches, if they have more partitions than their size calls for.
   *
-  * A cache of anything after a shuffle has 200, and a task for each costs far more than reading it.
+  * A cache of anything after a shuffle has 200, and a task for each costs far more than reading it. So does one for each of the 50
+  * in which Delta Lake caches a table's log, and which it reads to plan every query.
   */
 private[firesteel] final class Packs extends Rule[SparkPlan] {
   import Packs._
@@ -45,6 +47,7 @@ private[firesteel] final class Packs extends Rule[SparkPlan] {
       case cache: InMemoryTableScanExec if isPackable(cache) =>
         bytesOf(cache) -> cache.relation.cacheBuilder.cachedColumnBuffers.getNumPartitions
       case files: FileCacheScanExec if files.decision.isKept => files.decision.decodedBytes -> files.decision.partitions
+      case log: RDDScanExec if Delta.isState(log) => 0L -> log.rdd.getNumPartitions
     }
     if (sizes.isEmpty || sizes.size < inputs.size) stage
     else {
@@ -86,8 +89,9 @@ private[plan] object Packs extends AdaptiveSparkPlanHelper {
   }.nonEmpty
 
   /** A user's function can ask for its task, and nothing tells how long it takes. */
-  private def isBlind(operator: SparkPlan) =
-    operator.expressions.forall(value => Effects.isPure(value) && !value.exists(_.isInstanceOf[Nondeterministic]))
+  private def isBlind(operator: SparkPlan) = !operator.expressions.exists(_.exists { part =>
+    part.isInstanceOf[Nondeterministic] || !Effects.isPureItself(part) && !Delta.isFileCounter(part)
+  })
 
   /** How to pack the job that fills a cache whose shuffles have run, if each of its inputs has a known size. */
   def forFilling(plan: SparkPlan): Option[Packing] = {
