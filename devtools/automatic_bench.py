@@ -17,7 +17,7 @@ from devtools.toolchain import BUILD, ROOT, tpch
 
 AUTOMATIC = {**FIRESTEEL, "spark.firesteel.auto": "true"}
 KINDS = ["etl", "notebook", "features", "dashboard"]
-JOBS = [*KINDS, *(f"{kind}_held_out" for kind in KINDS)]
+JOBS = [*KINDS, "filtered", *(f"{kind}_held_out" for kind in KINDS)]
 
 
 def automatic(spark: Spark, only: Sequence[str]) -> None:

@@ -1,6 +1,6 @@
 """Preprocesses images once, caches the tensors, and trains on them for several epochs.
 
-    spark-submit --jars firesteel-spark4_2.13-0.1.0.jar \\
+    spark-submit --jars firesteel-spark4_2.13-0.3.0.jar \\
       --conf spark.serializer=dev.firesteel.FiresteelSerializer \\
       --conf spark.firesteel.profile=dgx examples/training_epochs.py
 

@@ -52,7 +52,9 @@ time.sleep(3)  # A younger file is not kept.
 for folder in ("", "kept", "kept", "kept"):
     for query in queries:
         timed(query, folder, is_stock=not folder)
-rounds = [[(timed(query, is_stock=True), timed(query, "kept")) for query in queries] for _ in range(2)]
+rounds = [
+    [(timed(query, is_stock=True), timed(query, "kept")) for query in queries] for _ in range(2)
+]
 stock, warm = ([min(pair[side] for pair in own) for own in zip(*rounds)] for side in (0, 1))
 unkept, fills = map(max, zip(costs(queries[2], "a"), costs(queries[3], "b")))
 

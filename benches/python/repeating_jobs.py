@@ -131,7 +131,7 @@ class Jobs:
         for text in panels * 4:
             yield self.spark.sql(text).collect()
 
-    def dashboard_held_out(self) -> Actions:
+    def filtered(self) -> Actions:
         source = (
             "orders join customer on o_custkey = c_custkey join lineitem on l_orderkey = o_orderkey"
         )
@@ -140,6 +140,17 @@ class Jobs:
                 f"select c_nationkey, sum(l_extendedprice) from {source} "
                 f"where c_mktsegment = '{segment}' group by 1"
             ).collect()
+
+    def dashboard_held_out(self) -> Actions:
+        source = "lineitem join part on l_partkey = p_partkey where l_shipdate >= '1994-01-01'"
+        panels = [
+            f"select p_brand, sum(l_extendedprice) from {source} group by 1",
+            f"select l_shipmode, p_mfgr, count(*) from {source} group by 1, 2",
+            f"select year(l_shipdate), max(p_size) from {source} group by 1",
+            f"select p_container, sum(l_quantity) from {source} group by 1",
+        ]
+        for text in panels * 2:
+            yield self.spark.sql(text).collect()
 
 
 def timed(job: Callable[[], Actions]) -> dict[str, object]:

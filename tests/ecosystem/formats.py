@@ -206,7 +206,7 @@ def automatic_caching():
 
 
 def packed_log():
-    """Delta chooses the same files, with a few tasks where it had one for each partition of its log."""
+    """Delta chooses the same files, with fewer tasks than its log has partitions."""
 
     def tasks_of(group, query):
         spark.sparkContext.setJobGroup(group, "")

@@ -39,6 +39,16 @@ class AutomaticSuite extends AutomaticRig {
     assert(automatic.map(_.rawBytes > 2000 * 500) == Seq(true))
   }
 
+  test("queries that all use the same columns keep only those, until one needs another") {
+    val tables = new Tables
+    import tables._
+    val shared = joined()
+    assert((2 to 4).map(n => served(shared.groupBy(col("price") % n).count())) == Seq(false, true, true))
+    val oneColumn = automatic.head.rawBytes
+    assert(oneColumn < 2500 * 12)
+    assert(served(shared.groupBy("kind").count()) && automatic.map(_.rawBytes > 3 * oneColumn) == Seq(true))
+  }
+
   test("a plan with parts that have no type is kept like any other") {
     val tables = new Tables
     import tables._

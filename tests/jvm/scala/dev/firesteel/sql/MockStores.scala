@@ -83,7 +83,8 @@ final class RemoteFiles extends FileSystem {
   private def refuse() = throw new IOException("Permission denied")
 
   private def local(path: Path) = {
-    val isDriversSweep = Thread.currentThread.getName.startsWith("firesteel-sweep") && SparkEnv.get.executorId == "driver"
+    val isDriversSweep =
+      Thread.currentThread.getName.startsWith("firesteel-sweep") && SparkEnv.get.executorId == "driver"
     if (getConf.get("fs.remote.password") == null || uri.getHost == "executors" && isDriversSweep) refuse()
     new Path(path.toUri.getPath)
   }

@@ -61,8 +61,17 @@ private[firesteel] final class AutomaticCaches(
           None
         case Success(version) =>
           narrower.foreach(results.remove)
-          val used = wanted ++ record.notesOf(use.key).columns ++ narrower.toList.flatMap(_.columns)
-          try filled(session, use, version, used)
+          val notes = record.notesOf(use.key)
+          val used = wanted ++ notes.columns ++ narrower.toList.flatMap(_.columns)
+          // One query with changing values, as on a dashboard, will go on needing the same columns.
+          val isOneQuery = narrower.isEmpty && notes.areColumnsFixed && wanted.nonEmpty && wanted == notes.columns
+          try
+            filled(
+              session,
+              use,
+              version,
+              if (isOneQuery) used.toSeq.sorted else KeptColumns.of(use.shape, used, session)
+            )
           catch {
             case refusal: NotKept =>
               record.dropped(use.key, hasPaid = false)
@@ -72,10 +81,10 @@ private[firesteel] final class AutomaticCaches(
       }
   }
 
-  private def filled(session: SparkSession, use: Use, version: String, used: Set[Int]): Option[Kept] = {
+  private def filled(session: SparkSession, use: Use, version: String, chosen: => Seq[Int]): Option[Kept] = {
     val (columns, fill) =
       try {
-        val columns = KeptColumns.of(use.shape, used, session)
+        val columns = chosen
         val release: Runnable = () => results.find(session, use.key).foreach(results.drop)
         (columns, new Fill(session, use.shape, columns, surroundings.hasPool, current(session, _), release))
       } catch { case NonFatal(failure) => throw NotKept(reasonOf(failure, "it cannot be planned alone")) }

@@ -121,6 +121,7 @@ private[firesteel] object PlanRecord {
 
   /** @param patience how many runs it must have had to be kept
     * @param taskSeconds the most that a run has taken, since one that counts rows may skip most of the work
+    * @param areColumnsFixed whether every run has used the same `columns`
     * @param ranOnCache whether a run has read an automatic cache. Those before it no longer count for `taskSeconds`.
     * @param refusal why it is never kept
     * @param obstacle why it was not kept the last time
@@ -133,6 +134,7 @@ private[firesteel] object PlanRecord {
       taskSeconds: Double = 0,
       wallSeconds: Double = 0,
       columns: Set[Int] = Set.empty,
+      areColumnsFixed: Boolean = true,
       ranOnCache: Boolean = false,
       isAutomatic: Boolean = false,
       isTotal: Boolean = false,
@@ -141,13 +143,15 @@ private[firesteel] object PlanRecord {
   ) {
     def after(uses: Seq[Use], run: Run, isOn: Boolean, unseen: Option[String], isOnCache: Boolean): Notes = {
       val able = uses.filter(_.obstacle.isEmpty)
+      val used = able.flatMap(_.columns).toSet
       copy(
         isPlanned = true,
         runs = runs + 1,
         wholeRuns = wholeRuns + (if (uses.exists(_.isWhole)) 1 else 0),
         taskSeconds = if (isOnCache && !ranOnCache) run.taskSeconds else math.max(taskSeconds, run.taskSeconds),
         wallSeconds = wallSeconds + run.wallSeconds,
-        columns = columns ++ able.flatMap(_.columns),
+        columns = columns ++ used,
+        areColumnsFixed = areColumnsFixed && (runs == 0 || used == columns),
         ranOnCache = ranOnCache || isOnCache,
         isAutomatic = isAutomatic || isOn,
         isTotal = uses.head.shape.plan.isInstanceOf[Aggregate] && uses.head.shape.plan.maxRows.contains(1L),

@@ -170,7 +170,11 @@ private[files] final class FileCacheRDD[S](
 }
 
 private object FileCacheRDD {
-  private final class Split[S](val split: S, @transient val standing: Option[FileStanding], val idleSince: Either[NotKept, Long]) extends Serializable
+  private final class Split[S](
+      val split: S,
+      @transient val standing: Option[FileStanding],
+      val idleSince: Either[NotKept, Long]
+  ) extends Serializable
 
   private final class Splits[S](override val index: Int, val splits: Array[Split[S]]) extends Partition
 }

@@ -87,6 +87,11 @@ private[firesteel] object FileScan {
     val gains = sample.collect { case (known, bytes) if known.isKept || known.admission(keepsMore).isRight => bytes }
     if (gains.nonEmpty && gains.sum >= sample.map(_._2).sum * LeastShare) Right(survey)
     else
-      Left(sample.flatMap(_._1.admission(keepsMore).left.toOption).headOption.fold("the query reads none of its files")(_.reason))
+      Left(
+        sample
+          .flatMap(_._1.admission(keepsMore).left.toOption)
+          .headOption
+          .fold("the query reads none of its files")(_.reason)
+      )
   }
 }

@@ -44,7 +44,8 @@ private[files] final class IcebergReading(
 
   override def look(split: IcebergSplit): Original = originalOf(Foreign(split.task).file(), split)
 
-  override def lookAtDeletes(split: IcebergSplit): Unit = Foreign(split.task).deletes().items.foreach(versionOf(_, split))
+  override def lookAtDeletes(split: IcebergSplit): Unit =
+    Foreign(split.task).deletes().items.foreach(versionOf(_, split))
 
   override def whole(split: IcebergSplit): Piece = {
     val place = placeOf(split)

@@ -63,7 +63,13 @@ private[firesteel] final class InferredSchemas(session: SparkSession, driver: ()
       ReaderKey.ofFiles(listed, format, Seq(session.sessionState.conf), SharedConf.chosenIn(conf))
     )
     private val first =
-      new KeptFile(keeping, files.head.getPath.toString, Right(System.currentTimeMillis), originals.head, () => look(files.head))
+      new KeptFile(
+        keeping,
+        files.head.getPath.toString,
+        Right(System.currentTimeMillis),
+        originals.head,
+        () => look(files.head)
+      )
 
     /** A file that is too young now could change unseen while it is parsed. */
     private lazy val mayBeKept = Try(forEach(originals)(_.prepare(keeping))).isSuccess

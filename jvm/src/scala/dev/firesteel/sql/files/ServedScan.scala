@@ -53,5 +53,6 @@ private[firesteel] trait ServedScan {
       withResults: Expression => Expression
   ): StartedScan[_]
 
-  protected def executed(plan: SparkPlan): RDD[_] = if (plan.supportsColumnar) plan.executeColumnar() else plan.execute()
+  protected def executed(plan: SparkPlan): RDD[_] =
+    if (plan.supportsColumnar) plan.executeColumnar() else plan.execute()
 }

@@ -49,9 +49,11 @@ private[firesteel] final case class PackExec(packing: Packing, isRoot: Boolean, 
           scan.executePacked(batches => pack(new PackedRDD(batches, packing, Seq(CachedBatchReader.EndOfPartition))))
         // Each of these operators would generate its code again for each partition, which takes longer than its rows.
         case _ if onlyPicksFromRdd(child) =>
-          child.transformUp { case scan: RDDScanExec =>
-            PlanCopies.replacing(scan, scan.rdd, pack(new PackedRDD(scan.rdd, packing)))
-          }.execute()
+          child
+            .transformUp { case scan: RDDScanExec =>
+              PlanCopies.replacing(scan, scan.rdd, pack(new PackedRDD(scan.rdd, packing)))
+            }
+            .execute()
         case _ => pack(new PackedRDD(child.execute(), packing))
       }
       report(counts._1.toLong, counts._2.toLong)
@@ -63,7 +65,8 @@ private[firesteel] final case class PackExec(packing: Packing, isRoot: Boolean, 
   override protected def withNewChildInternal(newChild: SparkPlan): SparkPlan = copy(child = newChild)
 
   private def onlyPicksFromRdd(plan: SparkPlan): Boolean = plan match {
-    case _: ProjectExec | _: FilterExec | _: WholeStageCodegenExec | _: InputAdapter => onlyPicksFromRdd(plan.children.head)
+    case _: ProjectExec | _: FilterExec | _: WholeStageCodegenExec | _: InputAdapter =>
+      onlyPicksFromRdd(plan.children.head)
     case _ => plan.isInstanceOf[RDDScanExec]
   }
 

@@ -112,14 +112,18 @@ private[firesteel] final class FileCacheDriver(spark: SparkContext) {
       }
     }
     if (files.size <= Survey.FewFiles)
-      ask(files, isRead).map(all => new Survey(all.zip(files.map(_.length)), new FutureTask(() => new Standings.Each(all))))
+      ask(files, isRead).map(all =>
+        new Survey(all.zip(files.map(_.length)), new FutureTask(() => new Standings.Each(all)))
+      )
     else {
       val (sample, bytes) = Survey.sampleOf(files).unzip
       ask(sample, notesRead = false).map { standings =>
         val alike = Standings.alike(standings)
-        val whole = new FutureTask[Standings](() => alike.getOrElse(new Standings.Each(ask(files, isRead).getOrElse(Nil))))
+        val whole =
+          new FutureTask[Standings](() => alike.getOrElse(new Standings.Each(ask(files, isRead).getOrElse(Nil))))
         // Either way, this notes the read.
-        if (isRead) surveyor.run("survey its file cache")(if (alike.isEmpty) whole.run() else ask(sample, notesRead = true))
+        if (isRead)
+          surveyor.run("survey its file cache")(if (alike.isEmpty) whole.run() else ask(sample, notesRead = true))
         new Survey(standings.zip(bytes), whole)
       }
     }
