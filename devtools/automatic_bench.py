@@ -75,6 +75,6 @@ def _compare_tpch() -> None:
     runs = [on_spark(dict(turn)) for turn in (engines, engines[::-1]) * 2]
     totals = [[sum(run[name][0]["seconds"]) for run in runs] for name, _ in engines]
     print(*(f"{mine:.1f}/{other:.1f}" for mine, other in zip(*totals)), flush=True)
-    ours, stock = map(median, totals)
+    ours, stock = (median(own) for own in totals)
     row = ["TPC-H, once", seconds(ours), seconds(stock), f"{stock / ours:.2f}x"]
     print_table(["Job", "Firesteel", "Stock", "Whole job"], [row])

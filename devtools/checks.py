@@ -49,7 +49,8 @@ def test(sparks: Sequence[Spark], selection: str | None) -> None:
             lint()
             tested.result()
     sampled = [] if sparks else [f"--sampled={OLDEST}"]
-    pytest(sparks or [OLDEST, NEWEST], *sampled, "-n2", "-k", selection or "")
+    chosen = ["-k", selection] if selection else ["-m", "not slow"]
+    pytest(sparks or [OLDEST, NEWEST], *sampled, "-n2", *chosen)
 
 
 def test_one(sparks: Sequence[Spark], name: str, selection: str | None) -> None:

@@ -67,4 +67,5 @@ def soak(minutes: float, selection: str | None) -> None:
     build("stageTests", "stageUpstream")
     env = {"FIRESTEEL_SOAK_MINUTES": str(minutes)}
     sampled = f"--sampled={OLDEST}"
-    pytest([OLDEST, NEWEST], sampled, "tests/soak", "-s", "-k", selection or "", env=env)
+    chosen = ["tests/soak", "tests/spark", "-m", "slow", "-k", selection or ""]
+    pytest([OLDEST, NEWEST], sampled, *chosen, "-s", env=env)

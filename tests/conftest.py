@@ -13,7 +13,7 @@ SAMPLE = ["LevelsSuite", "ObjectsSuite", "GoldenSuite", "test_pyspark_dataframes
 # What depends most on the release of Scala.
 SAMPLE += ["AwkwardSuite", "StockSerializersSuite"]
 # And on the planner of its release of Spark.
-SAMPLE += ["JoinsSuite", "PacksSuite"]
+SAMPLE += ["PacksSuite"]
 # It has a way of its own on Spark 3.
 SAMPLE += ["test_pyspark_reader"]
 QUIET_BROWSER = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
@@ -39,6 +39,8 @@ def pytest_collection_modifyitems(config, items):
 
     items[:] = [item for item in items if not is_left_out(item)]
     for item in items:
+        if item.path.parent.name == "soak":
+            item.add_marker(pytest.mark.slow)
         if "driver" in item.fixturenames:
             item.add_marker(pytest.mark.xdist_group(f"{item.callspec.params['spark']}_driver"))
 

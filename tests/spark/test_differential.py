@@ -10,7 +10,11 @@ DIFFERENTIAL = ROOT / "tests" / "differential"
 ON_CLUSTER = ["packs", "sessions"]
 
 
-@pytest.mark.parametrize("check", ["plans", "computing", "files", "arrow", "readers", *ON_CLUSTER])
+@pytest.mark.parametrize(
+    "check",
+    ["plans", "computing", "files", "arrow", "readers"]
+    + [pytest.param(check, marks=pytest.mark.slow) for check in ON_CLUSTER],
+)
 def test_cached_answers_equal_uncached_ones(spark, driver, check):
     conf = {
         "spark.master": "local-cluster[2,1,1024]" if check in ON_CLUSTER else "local[2]",

@@ -50,6 +50,7 @@ def test_bad_value_stops_start_up(driver):
     assert "spark.firesteel.compression must be one of auto, zstd, none, but is 'gzip'" in output
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "source, cause",
     [
@@ -89,6 +90,7 @@ def test_wrong_jar_names_the_right_one(spark, launcher):
     assert f"firesteel-{spark.line}_{spark.scala}" in output
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "owner, member",
     [

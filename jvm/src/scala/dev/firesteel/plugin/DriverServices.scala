@@ -24,6 +24,7 @@ import dev.firesteel.monitor.ui.{ReportEvents, ReportFormats, ReportPage}
 import dev.firesteel.serializer.core.FallbackCounts
 import dev.firesteel.sql.Owners
 import dev.firesteel.sql.auto.{AutomaticCaches, ClientSessions, KeptResults, PlanRecord, Surroundings}
+import dev.firesteel.store.BlockFormat
 import dev.firesteel.store.files.FileSources
 import dev.firesteel.util.{BackgroundThread, BestEffort, Lack, RepeatCounter, Viewer}
 import org.apache.spark.SparkContext
@@ -166,7 +167,7 @@ private[firesteel] final class DriverServices private (
   }
 
   private def persisted(rdd: RDD[_]): Unit = {
-    val isOfDataFrame = CoreInternals.recordClass(rdd) == CoreInternals.CachedBatchClass
+    val isOfDataFrame = CoreInternals.recordClass(rdd) == BlockFormat.CachedBatchClass
     ledger.persisted(rdd.id, new PersistedRdd(rdd, rddSteps), CacheOrigin.here(spark, owner = None), isOfDataFrame)
   }
 

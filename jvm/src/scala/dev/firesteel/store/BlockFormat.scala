@@ -75,3 +75,9 @@ private[firesteel] final class BlockFormat(serializer: Serializer) {
       (in, first)
   }
 }
+
+private[firesteel] object BlockFormat {
+
+  /** The records of a cached DataFrame's RDD. By name, since an application may have no Spark SQL. */
+  val CachedBatchClass: String = "org.apache.spark.sql.columnar.CachedBatch"
+}

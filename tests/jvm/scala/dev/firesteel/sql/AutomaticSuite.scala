@@ -175,7 +175,7 @@ class AutomaticSuite extends AutomaticRig {
     sales().createTempView("s")
     val shared =
       session.sql("select * from (select *, 10 div price as ratio from s) join range(50) r(key) on item = key")
-    assert(!(2 to 4).exists(n => served(shared.groupBy(col("id") % n).count())))
+    assert(!Seq("id", "item", "price").exists(name => served(shared.groupBy(col(name) % 2).count())))
     assert(shouldCache.map(_.message).mkString.contains("since computing all of it fails with DIVIDE_BY_ZERO"))
     assert(errorClassOf(intercept[Exception](shared.agg(max("ratio")).collect())) == "DIVIDE_BY_ZERO")
     assert(automatic.isEmpty)
@@ -185,7 +185,7 @@ class AutomaticSuite extends AutomaticRig {
     val tables = new Tables
     import tables._
     val first = joined().withColumn("slow", slow(col("id")))
-    assert(!(2 to 3).exists(n => served(first.groupBy(col("id") % n).count())))
+    assert(!Seq("id", "item").exists(name => served(first.groupBy(col(name) % 2).count())))
     assert(first.groupBy().count().queryExecution.simpleString.contains("since computing all of it takes over"))
   }
 

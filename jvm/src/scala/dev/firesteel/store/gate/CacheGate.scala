@@ -14,6 +14,7 @@ import dev.firesteel.store.{
   AutomaticRDD,
   BlockBuild,
   BlockBuilds,
+  BlockFormat,
   BlockObserver,
   CurrentRequest,
   RequestObserver,
@@ -79,7 +80,7 @@ private[firesteel] final class CacheGate(
     private val tag = arguments(3).asInstanceOf[ClassTag[Any]]
     private val compute = arguments(4).asInstanceOf[() => Iterator[Any]]
     private val isSealed = arguments.lift(5).contains(java.lang.Boolean.TRUE)
-    private val isDataFrame = tag.runtimeClass.getName == CoreInternals.CachedBatchClass
+    private val isDataFrame = tag.runtimeClass.getName == BlockFormat.CachedBatchClass
     private lazy val rdd = CoreInternals.rddIn(compute)
 
     /** Unless it is known not to be one, since a checkpoint must never be left uncached. */

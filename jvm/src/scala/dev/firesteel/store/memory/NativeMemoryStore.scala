@@ -12,6 +12,7 @@ import dev.firesteel.store.eviction.{BlockEvictor, NativePool}
 import dev.firesteel.store.{BlockBuilds, BlockFormat, MemoryAccount, StoredBlock}
 import org.apache.spark.memory.MemoryMode
 import org.apache.spark.storage.BlockId
+import org.apache.spark.storage.memory.firesteel.BlockManagerAccess
 import org.apache.spark.storage.memory.firesteel.SparkTypes.{
   ChunkedByteBuffer,
   ChunkedByteBufferOutputStream,
@@ -19,7 +20,6 @@ import org.apache.spark.storage.memory.firesteel.SparkTypes.{
   PartiallySerializedBlock,
   PartiallyUnrolledIterator
 }
-import org.apache.spark.storage.memory.firesteel.{BlockManagerAccess, CoreInternals}
 
 /** Keeps serialized RDD blocks in native memory.
   *
@@ -80,7 +80,7 @@ private[firesteel] final class NativeMemoryStore(
       tag: ClassTag[T]
   ): Either[PartiallyUnrolledIterator[T], Long] = {
     val outcome =
-      if (id.isRDD && tag.runtimeClass.getName == CoreInternals.CachedBatchClass)
+      if (id.isRDD && tag.runtimeClass.getName == BlockFormat.CachedBatchClass)
         putBatches(id, values.buffered, mode, tag)
       else super.putIteratorAsValues(id, values, mode, tag)
     outcome.left.foreach(rest => keepUnstored(id)(rest))

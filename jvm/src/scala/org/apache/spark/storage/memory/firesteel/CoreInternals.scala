@@ -107,9 +107,6 @@ import org.apache.spark.{MapOutputTrackerMaster, SparkContext, SparkEnv, TaskCon
 
 @Private object CoreInternals {
 
-  /** The records of a cached DataFrame's RDD. By name, since an application may have no Spark SQL. */
-  val CachedBatchClass: String = "org.apache.spark.sql.columnar.CachedBatch"
-
   /** The private buffer of the shuffle writer that flushes every record, in earlier and in later releases. */
   private val ShuffleBuffers = Set(
     "org.apache.spark.shuffle.sort.UnsafeShuffleWriter$MyByteArrayOutputStream",
