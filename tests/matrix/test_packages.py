@@ -12,10 +12,15 @@ CLUSTER = {"spark.master": "local-cluster[2,1,1024]"}
 
 
 @pytest.fixture(scope="module", params=["wheel", "git"])
-def installed(request, tmp_path_factory):
-    site = tmp_path_factory.mktemp(request.param)
-    source = {"wheel": next(packages.DIST.glob("*.whl")), "git": f"git+{ROOT.as_uri()}"}
-    run(python_tool("pip"), "install", "-q", "--target", site, source[request.param])
+def source(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def installed(source, tmp_path_factory):
+    site = tmp_path_factory.mktemp(source)
+    places = {"wheel": next(packages.DIST.glob("*.whl")), "git": f"git+{ROOT.as_uri()}"}
+    run(python_tool("pip"), "install", "-q", "--target", site, places[source])
     return site
 
 
@@ -32,11 +37,16 @@ def run_configured(launcher, installed, **env):
     return launcher.run([python_tool("python"), job], env={"PYTHONPATH": path, **env})
 
 
-def test_pip(spark, launcher, installed):
+def test_pip(spark, launcher, source, installed):
     (jar,) = installed.glob(f"firesteel/jars/firesteel-{spark.line}_*.jar")
-    bundled = {f"dev/firesteel/native/linux-{name}/libfiresteel.so" for name in native.PROCESSORS}
-    bundled |= {f"dev/firesteel/native/macosx-{n}/libfiresteel.dylib" for n in native.PROCESSORS}
-    assert bundled <= set(zipfile.ZipFile(jar).namelist())
+    # The matrix builds its wheel for every platform, and pip builds for this machine.
+    processors = native.PROCESSORS if source == "wheel" else native.host_processors()
+    expected = {f"linux-{name}/libfiresteel.so" for name in processors}
+    if source == "wheel":
+        expected |= {f"macosx-{name}/libfiresteel.dylib" for name in processors}
+    files = zipfile.ZipFile(jar).namelist()
+    bundled = {name for name in files if "/libfiresteel." in name}
+    assert bundled == {f"dev/firesteel/native/{name}" for name in expected}
     assert "native bytes" in run_configured(launcher, installed)
 
 
