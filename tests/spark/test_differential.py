@@ -8,12 +8,12 @@ from devtools.toolchain import ROOT
 
 DIFFERENTIAL = ROOT / "tests" / "differential"
 ON_CLUSTER = ["packs", "sessions"]
+SLOW = ["files", "arrow", "readers", *ON_CLUSTER]
 
 
 @pytest.mark.parametrize(
     "check",
-    ["plans", "computing", "files", "arrow", "readers"]
-    + [pytest.param(check, marks=pytest.mark.slow) for check in ON_CLUSTER],
+    ["plans", "computing", *(pytest.param(check, marks=pytest.mark.slow) for check in SLOW)],
 )
 def test_cached_answers_equal_uncached_ones(spark, driver, check):
     conf = {
