@@ -11,8 +11,8 @@ import org.apache.hadoop.conf.Configuration
 import org.apache.hadoop.fs.Path
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.{Expression, ExpressionSet, ScalaUDF}
+import org.apache.spark.sql.execution._
 import org.apache.spark.sql.execution.datasources.{FileFormat, FileIndex, HadoopFsRelation, PartitionedFile}
-import org.apache.spark.sql.execution.{FileSourceScanExec, RDDScanExec}
 import org.apache.spark.sql.types.StructType
 
 /** What Firesteel knows of Delta Lake.
@@ -42,6 +42,15 @@ private[firesteel] object Delta {
   def isFileCounter(part: Expression): Boolean = part match {
     case call: ScalaUDF => call.function.getClass.getName.startsWith(s"$Package.stats.")
     case _ => false
+  }
+
+  /** The rows from which Delta 3 makes its `AddFile`s, if that is all that `objects` does. Spark's own function unwraps each. */
+  def belowAddFiles(objects: SerializeFromObjectExec): Option[SparkPlan] = objects.child match {
+    case map: MapElementsExec
+        if map.func.getClass.getName.startsWith("org.apache.spark.sql.Dataset$") &&
+          map.outputObjAttr.dataType.simpleString == s"$Package.actions.AddFile" =>
+      Some(map.child).collect { case rows: DeserializeToObjectExec => rows.child }
+    case _ => None
   }
 
   /** Whether it reads the latest snapshot, or else the one that it was made for. */

@@ -1,6 +1,7 @@
 package dev.firesteel.sql.plan
 
 import dev.firesteel.sql.PlanCopies
+import dev.firesteel.sql.files.Delta
 import dev.firesteel.sql.scan.{CachedBatchReader, PackedRDD, Packing}
 import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.catalyst.InternalRow
@@ -67,6 +68,7 @@ private[firesteel] final case class PackExec(packing: Packing, isRoot: Boolean, 
   private def onlyPicksFromRdd(plan: SparkPlan): Boolean = plan match {
     case _: ProjectExec | _: FilterExec | _: WholeStageCodegenExec | _: InputAdapter =>
       onlyPicksFromRdd(plan.children.head)
+    case objects: SerializeFromObjectExec => Delta.belowAddFiles(objects).exists(onlyPicksFromRdd)
     case _ => plan.isInstanceOf[RDDScanExec]
   }
 

@@ -68,6 +68,7 @@ private[plan] object Packs extends AdaptiveSparkPlanHelper {
   private def inputsOf(plan: SparkPlan): Seq[SparkPlan] = plan match {
     case CachedTable(table) => Seq(table.scan)
     case scan: NativeScanExec if scan.pipeline.operators.forall(isBlind) => inputsOf(scan.children.head)
+    case objects: SerializeFromObjectExec => Delta.belowAddFiles(objects).fold(Seq(plan))(inputsOf)
     case _ if !isBlind(plan) => Seq(plan)
     case join: BroadcastHashJoinExec => inputsOf(NativeJoins.streamed(join))
     // Not a shuffled hash join, which keeps its memory until its task ends, nor a limit, below which a sort may.
