@@ -37,12 +37,15 @@ def lint() -> None:
 
 
 def test(sparks: Sequence[Spark], selection: str | None) -> None:
-    with ThreadPoolExecutor() as background:  # Installing waits mostly for the network.
-        installed = background.submit(_install, sparks or [OLDEST])
+    def prepare() -> None:
+        _install(sparks or [OLDEST])
+        for spark in sparks or [OLDEST, NEWEST]:
+            quick_jvm.archive_classes(spark)
+
+    with ThreadPoolExecutor() as background:  # Each of the two leaves a core idle much of the time.
+        prepared = background.submit(prepare)
         build("stageTests", "stageUpstream", "stageJmh")
-        installed.result()
-    for spark in sparks or [OLDEST, NEWEST]:
-        quick_jvm.archive_classes(spark)
+        prepared.result()
     if selection is None:
         with ThreadPoolExecutor() as background:
             tested = background.submit(run, "cargo", "test", "--locked", "-q")

@@ -10,7 +10,7 @@ import dev.firesteel.lifecycle.ReaderId
 import dev.firesteel.monitor.executor.{BlockRequestMetrics, TaskCacheMetrics}
 import dev.firesteel.plugin.DriverServices
 import dev.firesteel.store.Data._
-import dev.firesteel.{Firesteel, SparkSuite}
+import dev.firesteel.{Firesteel, Slow, SparkSuite}
 import org.apache.spark.SparkContext
 import org.apache.spark.sql.SparkSession
 import org.apache.spark.sql.functions.{col, udf}
@@ -305,7 +305,7 @@ class AdviceSuite extends SparkSuite with Reports with BeforeAndAfterAll {
     assert(slow(2, 0).cache().count() == 2 && only.misses == 2)
   }
 
-  test("idle caches expire, but not those that are pinned, held, running or checkpoints") {
+  test("idle caches expire, but not those that are pinned, held, running or checkpoints", Slow) {
     spark.stop()
     session = start("local[2]", "spark.firesteel.idleTimeout" -> "2s")
     spark.range(5).cache().count()

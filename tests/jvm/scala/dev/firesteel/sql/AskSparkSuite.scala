@@ -2,7 +2,7 @@ package dev.firesteel.sql
 
 import scala.util.Try
 
-import dev.firesteel.ClusterSuite
+import dev.firesteel.{ClusterSuite, Slow}
 import org.apache.spark.sql.DataFrame
 import org.apache.spark.sql.functions.{avg, count, expr, max, sum, udf, when}
 
@@ -20,7 +20,7 @@ class AskSparkSuite extends ClusterSuite {
 
   private def outcomeOf(query: DataFrame) = Try(of(query)).toEither.left.map(errorClassOf)
 
-  test("a pure function is asked once for each distinct input") {
+  test("a pure function is asked once for each distinct input", Slow) {
     val table = rows(40000, 2)(
       "concat('é', id % 50) as name",
       "timestamp_seconds(1700000000 + id * 61) as time",

@@ -6,7 +6,7 @@ import org.apache.spark.sql.{DataFrame, SparkSession}
 import org.apache.spark.storage.StorageLevel
 
 /** Automatic caches in a small pool, beside a user's. */
-class AutomaticRoomSuite extends AutomaticRig("spark.firesteel.memory" -> "16m") {
+class AutomaticRoomSoak extends AutomaticRig("spark.firesteel.memory" -> "16m") {
   import Answers._
 
   /** Of eight bytes a row, which do not shrink. */

@@ -57,7 +57,7 @@ class AutomaticSuite extends AutomaticRig {
     assert(served(shared.groupBy("part.one").count()))
   }
 
-  test("repeated SQL is kept through views, common table expressions and subqueries") {
+  test("repeated SQL is kept through views, common table expressions and subqueries", Slow) {
     val tables = new Tables
     import tables._
     joined().createOrReplaceTempView("v")
@@ -68,7 +68,7 @@ class AutomaticSuite extends AutomaticRig {
     assert(!served(session.sql(text)))
   }
 
-  test("a costly result above one that is kept is made from it, and kept too") {
+  test("a costly result above one that is kept is made from it, and kept too", Slow) {
     val tables = new Tables
     import tables._
     keep(joined())
@@ -206,7 +206,7 @@ class AutomaticSuite extends AutomaticRig {
     assert(automatic.isEmpty)
   }
 
-  test("what has no version, or calls a UDF that nobody has vouched for, gets only a finding") {
+  test("what has no version, or calls a UDF that nobody has vouched for, gets only a finding", Slow) {
     val tables = new Tables
     import tables._
     val (plain, vouched) = (udf((id: Long) => id % 3), Firesteel.pure(udf((id: Long) => id % 4)))
@@ -236,7 +236,7 @@ class AutomaticSuite extends AutomaticRig {
     assert(!served(ranked(cached).groupBy("rank").count()))
   }
 
-  test("it serves only its own session, and goes when a block is lost or its client leaves") {
+  test("it serves only its own session, and goes when a block is lost or its client leaves", Slow) {
     val tables = new Tables
     import tables._
     keep(joined())

@@ -4,10 +4,11 @@ import java.nio.file.{Files, Path}
 import java.util.concurrent.atomic.AtomicInteger
 
 import dev.firesteel.plugin.{FileCalls, PythonCalls}
-import dev.firesteel.{Firesteel, SparkSuite}
+import dev.firesteel.{Firesteel, Slow, SparkSuite}
 import org.apache.spark.scheduler.{SparkListener, SparkListenerJobStart}
 import org.apache.spark.sql.{DataFrame, SparkSession}
 import org.apache.spark.storage.memory.firesteel.DriverAccess
+import org.scalatest.Tag
 
 /** The file cache under queries that are edited, files that grow, and applications that restart. */
 class FileCacheNotebookSuite extends SparkSuite {
@@ -21,7 +22,8 @@ class FileCacheNotebookSuite extends SparkSuite {
   }
 
   private def newHome = temporaryDirectory().toPath.toRealPath()
-  private def fresh(name: String)(body: (SparkSession, KeptFiles) => Unit): Unit = test(name)(run(newHome)(body))
+  private def fresh(name: String, tags: Tag*)(body: (SparkSession, KeptFiles) => Unit): Unit =
+    test(name, tags: _*)(run(newHome)(body))
 
   private def table(spark: SparkSession, rows: Long) =
     spark.range(0, rows, 1, 1).selectExpr("id", "if(id % 7 = 0, null, md5(string(id))) as label", "int(id % 50) as n")
@@ -46,7 +48,7 @@ class FileCacheNotebookSuite extends SparkSuite {
     }
   }
 
-  fresh("CSV that is not plain is kept for any filter, and the rest is bounded and explained") { (spark, files) =>
+  fresh("CSV that is not plain is kept for any filter, and the rest is bounded and explained", Slow) { (spark, files) =>
     table(spark, 40000).selectExpr("id", "concat(label, '\"')", "n").write.csv(files.path("t"))
     val t = spark.read.schema(table(spark, 1).schema).csv(files.path("t"))
     files.reads("spark", "miss")(t.where("n = 1"))
@@ -71,7 +73,7 @@ class FileCacheNotebookSuite extends SparkSuite {
     }
   }
 
-  fresh("a scan of many files is planned from a sample, and packed") { (spark, files) =>
+  fresh("a scan of many files is planned from a sample, and packed", Slow) { (spark, files) =>
     spark.range(0, 600, 1, 1).write.option("maxRecordsPerFile", 2).csv(files.path("t"))
     val t = spark.read.schema("id long").csv(files.path("t"))
     files.reads("spark", "miss", "hit")(t.groupBy().sum("id"))

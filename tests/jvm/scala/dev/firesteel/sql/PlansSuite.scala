@@ -1,6 +1,6 @@
 package dev.firesteel.sql
 
-import dev.firesteel.ClusterSuite
+import dev.firesteel.{ClusterSuite, Slow}
 import org.apache.spark.ml.functions.array_to_vector
 import org.apache.spark.sql.execution.adaptive.AdaptiveSparkPlanExec
 import org.apache.spark.sql.functions.{expr, lit}
@@ -22,7 +22,7 @@ class PlansSuite extends ClusterSuite {
     }
   }
 
-  test("nested columns are read as vectors only where every use is known to test for nulls") {
+  test("nested columns are read as vectors only where every use is known to test for nulls", Slow) {
     val columns = Seq("id", "array(v) as a", "named_struct('v', v, 'a', array(struct(v, id))) as s", "map('k', v) as m")
     val frame = sparse.selectExpr(columns: _*)
     def selecting(values: String*) = values.map { value => (all: DataFrame) =>

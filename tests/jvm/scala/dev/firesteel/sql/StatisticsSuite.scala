@@ -1,6 +1,6 @@
 package dev.firesteel.sql
 
-import dev.firesteel.ClusterSuite
+import dev.firesteel.{ClusterSuite, Slow}
 import org.apache.spark.sql.DataFrame
 import org.apache.spark.sql.functions.{expr, udf}
 import org.apache.spark.sql.types.Decimal
@@ -66,7 +66,7 @@ class StatisticsSuite extends ClusterSuite {
     }
   }
 
-  test("a wide table of which a join needs two narrow columns is broadcast, unless a session says no") {
+  test("a wide table of which a join needs two narrow columns is broadcast, unless a session says no", Slow) {
     for (adaptive <- Seq(true, false)) assert(measured("spark.sql.adaptive.enabled" -> adaptive)(byKind) == Seq(true))
     for (off <- Seq[(String, Any)]("spark.firesteel.statistics" -> false, Threshold._1 -> -1))
       assert(measured(off)(byKind) == Seq(false))

@@ -34,7 +34,7 @@ class CleanUpSuite extends SparkSuite with BeforeAndAfterAll {
 
   override def afterAll(): Unit = spark.stop()
 
-  test("Spark's cleaner frees the memory and the files of an RDD that nobody refers to") {
+  test("Spark's cleaner frees the memory and the files of an RDD that nobody refers to", Slow) {
     def fill() = Seq(OFF_HEAP, DISK_ONLY).map(Data.orders(sc, 2, 1000).persist(_))
     var caches = fill()
     assert(caches.map(_.count()).sum == 4000 && held.usage.blocks == 2 && held.files == 2)

@@ -30,7 +30,7 @@ class EvictionSuite
   private def aheadFiles =
     everywhere(() => SparkEnv.get.blockManager.diskBlockManager.getAllFiles().count(_.getName.endsWith(".ahead"))).sum
 
-  test("three datasets in a cycle, at 1.5 times the pool, mostly hit") {
+  test("three datasets in a cycle, at 1.5 times the pool, mostly hit", Slow) {
     val caches = Seq.fill(3)(counted(slowed(noise(sc, 17, 1), 10)))
     caches.foreach(_._1.persist(MEMORY_ONLY_SER).count())
     for (_ <- 1 to 5; (cached, _) <- caches) assert(cached.count() == 17 * 64)
