@@ -26,9 +26,12 @@ import org.apache.spark.sql.internal.SQLConf
 private[firesteel] final class MeasuredJoins(session: SparkSession) extends SparkStrategy {
   import MeasuredJoins._
 
+  /** Spark's own strategy. Its helper is not mixed in here, since that trait's methods differ between releases. */
+  private lazy val stock: SparkStrategy with JoinSelectionHelper = session.sessionState.planner.JoinSelection
+
   override def apply(plan: LogicalPlan): Seq[SparkPlan] = plan match {
     case join: Join if join.children.exists(sideOf(_).nonEmpty) && isShuffled(join) =>
-      val candidates = Seq(join.right -> canBuildBroadcastRight _, join.left -> canBuildBroadcastLeft _)
+      val candidates = Seq(join.right -> stock.canBuildBroadcastRight _, join.left -> stock.canBuildBroadcastLeft _)
         .collect { case (child, canBuild) if canBuild(join.joinType) => sideOf(child).map(child -> _) }
         .flatten
         .sortBy(_._2.mostBytes)
@@ -42,8 +45,8 @@ private[firesteel] final class MeasuredJoins(session: SparkSession) extends Spar
     val conf = SQLConf.get
     Settings.Statistics.in(conf.getConfString(_, null)) && limit > 0 && join.hint == JoinHint.NONE &&
     !join.isStreaming && ExtractEquiJoinKeys.unapply(join).nonEmpty &&
-    !(canBuildBroadcastLeft(join.joinType) && canBroadcastBySize(join.left, conf)) &&
-    !(canBuildBroadcastRight(join.joinType) && canBroadcastBySize(join.right, conf)) &&
+    !(stock.canBuildBroadcastLeft(join.joinType) && stock.canBroadcastBySize(join.left, conf)) &&
+    !(stock.canBuildBroadcastRight(join.joinType) && stock.canBroadcastBySize(join.right, conf)) &&
     !join.children.exists(isBroadcast)
   }
 
@@ -70,7 +73,7 @@ private[firesteel] final class MeasuredJoins(session: SparkSession) extends Spar
 
   private def broadcasting(join: Join, small: LogicalPlan, bytes: Long): Seq[SparkPlan] = {
     val hints = join.children.map(child => Some(HintInfo(Some(BROADCAST))).filter(_ => child eq small))
-    session.sessionState.planner.JoinSelection(join.copy(hint = JoinHint(hints.head, hints.last))).collect {
+    stock(join.copy(hint = JoinHint(hints.head, hints.last))).collect {
       case planned: BroadcastHashJoinExec if isMarked(small) => planned
       case planned: BroadcastHashJoinExec =>
         val marked = MeasuredExec(bytes, NativeJoins.small(planned))
@@ -80,7 +83,7 @@ private[firesteel] final class MeasuredJoins(session: SparkSession) extends Spar
   }
 }
 
-private object MeasuredJoins extends JoinSelectionHelper {
+private object MeasuredJoins {
   private val Measured = TreeNodeTag[Option[Long]]("firesteel.measured")
 
   /** A filter seldom keeps less than this part of a table, so a larger one is not worth reading twice. */
