@@ -6,6 +6,7 @@ import warnings
 from contextlib import suppress
 from pathlib import Path
 
+import pytest
 from pyspark.sql import SparkSession
 from tables import delete_equal
 
@@ -251,12 +252,9 @@ def own_s3_client():
     (vectors,) = here.glob("store/tables/remote/*.puffin")
     vectors.unlink()
     time.sleep(2)  # For the server to see it.
-    try:
-        with_cache(spark.sql(query).collect)
-    except Exception as failure:
-        assert vectors.name in str(failure), failure
-    else:
-        raise AssertionError("It was served without its deletes")
+    for collect in (spark.sql(query).collect, lambda: with_cache(spark.sql(query).collect)):
+        with pytest.raises(Exception, match="NoSuchKeyException"):
+            collect()
 
 
 def unknown_release():

@@ -18,7 +18,9 @@ def test_library(spark, launcher, library):
         pytest.skip("it is not run on this Spark")
     jars = [*map(str, library.jars(spark))]
     conf = {"spark.sql.shuffle.partitions": 2, "spark.default.parallelism": 2, **library.conf}
-    if "spark.shuffle.manager" in conf:  # Spark needs that class before --jars arrive.
+    # Spark needs Comet's shuffle before --jars arrive. Hudi loads classes of its own from the
+    # JDK's shared threads, which cannot see those jars.
+    if library.name in ("comet", "hudi"):
         conf |= {f"spark.{side}.extraClassPath": ":".join(jars) for side in ("driver", "executor")}
 
     def outcome(name, settings, more_jars):

@@ -61,7 +61,8 @@ private[firesteel] object OtherScan {
     SourceFormat.of(files.fileFormat).fold(kindOf(files.fileFormat))(_.name)
 
   private def kindOf(source: AnyRef): String = source match {
-    case _ if source.getClass.getName.toLowerCase(Locale.ROOT).contains("hudi") => "hudi"
+    // Some of Hudi's formats lie in Spark's own packages, and call themselves Parquet.
+    case _ if Seq(".hudi.", "Hoodie").exists(source.getClass.getName.contains) => "hudi"
     case named: DataSourceRegister => named.shortName().toLowerCase(Locale.ROOT)
     case _ => source.getClass.getSimpleName.replaceAll("(Relation|Table|FileFormat)$", "").toLowerCase(Locale.ROOT)
   }
